@@ -133,5 +133,5 @@ def search(method: Method, bug: Bug, targets: Path, source: Path, seed: int, cap
     signature = signature_in(text)
     if signature is None and seconds < cap:
         raise Failure(f"{command[0]} ended with no finding:\n{text[-2000:]}")
-    inputs = int.from_bytes(stats.read_bytes()[:8], "little")  # harness/report/stats.h
+    inputs = int.from_bytes(stats.read_bytes()[:8], "little")  # harness/frontend/stats.h
     return Outcome(signature, round(seconds, 3), round(wall_seconds, 3), inputs)

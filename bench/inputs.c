@@ -3,7 +3,7 @@
  * Linked with the release build of impl_fast and compiled with BENCH_ALONE, it times that build on
  * the same inputs: no hook, no stepper and no oracle but the check of each call's result. Mapping
  * and unmapping its code memory are left out, since the fuzz build does that only once. */
-#include "run/run.h"
+#include "frontend/run.h"
 #include "search/generate.h"
 
 #include <linux/seccomp.h>

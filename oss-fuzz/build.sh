@@ -63,7 +63,7 @@ version=$(sed -En 's/^project\(icfuzz VERSION ([0-9.]+).*/\1/p' "$project/CMakeL
 harness=(-I"$project/harness" -DICFUZZ_VERSION="\"$version\"" -fno-optimize-sibling-calls)
 
 lines "$project"/impl_fast/**/*.c | compile fast
-lines "$project"/harness/input/**/*.c "$project/targets/fuzz_scenario.c" |
+lines "$project"/harness/frontend/input/**/*.c "$project/targets/fuzz_scenario.c" |
     compile parser "${harness[@]}"
 lines "$project"/impl_reference/**/*.c | compile_unguided reference
 lines "$project"/harness/!(cli)/**/*.c | compile_unguided harness "${harness[@]}"

@@ -1,6 +1,6 @@
 /* Prints the binary form of a corpus file. `icfuzz encode` does the same, but needs libraries that
  * OSS-Fuzz's image lacks. */
-#include "input/text.h"
+#include "frontend/input/text.h"
 
 #include <err.h>
 #include <string.h>

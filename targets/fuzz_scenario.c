@@ -1,5 +1,5 @@
 /* Fuzzes the text form: no text crashes the parser, and printing then parsing changes nothing. */
-#include "input/text.h"
+#include "frontend/input/text.h"
 
 #include <stdlib.h>
 #include <string.h>

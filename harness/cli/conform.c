@@ -1,5 +1,5 @@
 /* `icfuzz conform` */
-#include "conform/conform.h"
+#include "model/conform/conform.h"
 
 #include "cli/arguments.h"
 #include "cli/commands.h"

@@ -3,7 +3,7 @@
 #include "cli/commands.h"
 #include "cli/input_file.h"
 #include "cli/plugin.h"
-#include "input/derived.h"
+#include "frontend/input/derived.h"
 
 #include <err.h>
 

@@ -2,7 +2,7 @@
 #ifndef HARNESS_CLI_INPUT_FILE_H
 #define HARNESS_CLI_INPUT_FILE_H
 
-#include "input/text.h"
+#include "frontend/input/text.h"
 
 enum {
     INPUT_FILE_MAX_BYTES = TEXT_MAX_BYTES

@@ -4,7 +4,7 @@
 #include "cli/system/layout.h"
 #include "cli/system/process.h"
 #include "cli/system/status.h"
-#include "run/run.h"
+#include "frontend/run.h"
 
 #include <err.h>
 #include <inttypes.h>

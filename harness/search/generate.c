@@ -1,6 +1,6 @@
 #include "search/generate.h"
 
-#include "input/universe.h"
+#include "frontend/input/universe.h"
 #include "search/survey.h"
 
 enum {

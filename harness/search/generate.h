@@ -6,7 +6,7 @@
 #ifndef HARNESS_SEARCH_GENERATE_H
 #define HARNESS_SEARCH_GENERATE_H
 
-#include "input/input.h"
+#include "frontend/input/input.h"
 #include "search/rng.h"
 
 enum {

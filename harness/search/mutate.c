@@ -1,6 +1,6 @@
 #include "search/mutate.h"
 
-#include "input/text.h"
+#include "frontend/input/text.h"
 #include "search/mutations.h"
 #include "search/near_misses.h"
 

@@ -2,7 +2,7 @@
 #ifndef HARNESS_SEARCH_MUTATE_H
 #define HARNESS_SEARCH_MUTATE_H
 
-#include "input/input.h"
+#include "frontend/input/input.h"
 
 typedef struct mutate_options {
     const ic_impl *impl;

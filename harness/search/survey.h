@@ -4,7 +4,7 @@
 #ifndef HARNESS_SEARCH_SURVEY_H
 #define HARNESS_SEARCH_SURVEY_H
 
-#include "input/input.h"
+#include "frontend/input/input.h"
 #include "search/rng.h"
 
 enum {

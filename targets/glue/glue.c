@@ -1,9 +1,9 @@
 #include "glue.h"
 
-#include "feedback/feedback.h"
-#include "input/text.h"
-#include "report/report.h"
-#include "report/stats.h"
+#include "frontend/input/text.h"
+#include "frontend/report.h"
+#include "frontend/stats.h"
+#include "search/feedback/feedback.h"
 #include "search/mutate.h"
 
 #include <stdlib.h>

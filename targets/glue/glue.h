@@ -2,7 +2,7 @@
 #ifndef TARGETS_GLUE_GLUE_H
 #define TARGETS_GLUE_GLUE_H
 
-#include "run/run.h"
+#include "frontend/run.h"
 
 /* Each target says which it is. */
 extern const run_target glue_target;

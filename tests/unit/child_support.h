@@ -4,7 +4,7 @@
 
 #include "input_support.h"
 
-#include "run/run.h"
+#include "frontend/run.h"
 
 #include <signal.h>
 #include <sys/mman.h>

@@ -1,6 +1,6 @@
 /* Mutates real traces line by line, and checks hand-written ones for what those do not contain.
  * Traces named on the command line are mutated instead of the two in tests/traces. */
-#include "conform/conform.h"
+#include "model/conform/conform.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

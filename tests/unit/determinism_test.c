@@ -1,8 +1,8 @@
 /* An input takes the same steps whatever ran before it, and whichever oracles watch. */
 #include "input_support.h"
 
-#include "report/stats.h"
-#include "run/run.h"
+#include "frontend/run.h"
+#include "frontend/stats.h"
 #include "search/generate.h"
 
 #include <glob.h>
@@ -113,7 +113,7 @@ static void the_hash_tells_schedules_apart(void **state) {
 /* An expectation that fails ends the program. */
 static void the_scenarios_prove_every_event(void **state) {
     (void)state;
-    bool proved[EVENT_COUNT] = {0};
+    bool proved[MILESTONE_COUNT] = {0};
     for (size_t i = 0; i < files.gl_pathc; i++) {
         load_or_fail(&in, files.gl_pathv[i]);
         for (size_t e = 0; e < in.expectation_count; e++) {
@@ -125,9 +125,9 @@ static void the_scenarios_prove_every_event(void **state) {
             run_input(&in, &(run_options){.impl = FAST, .target = RUN_INTERLEAVED});
         }
     }
-    for (unsigned e = 0; e < EVENT_COUNT; e++) {
+    for (unsigned e = 0; e < MILESTONE_COUNT; e++) {
         if (!proved[e]) {
-            fail_msg("no scenario has `expect reached %s`", vocabulary_word(OPERAND_EVENT, e));
+            fail_msg("no scenario has `expect reached %s`", vocabulary_word(OPERAND_MILESTONE, e));
         }
     }
 }

@@ -1,8 +1,8 @@
 /* The search against the fuzzer: each schedule of one must be among the other's. */
-#include "explore/explore.h"
-#include "input/text.h"
-#include "report/stats.h"
-#include "scheduler/scheduler.h"
+#include "engine/scheduler.h"
+#include "frontend/input/text.h"
+#include "frontend/stats.h"
+#include "search/explore/explore.h"
 #include "search/generate.h"
 #include "search/mutate.h"
 

@@ -1,8 +1,8 @@
 /* Saved inputs must keep their meaning. The files in tests/golden/ say what that is. */
 #include "input_support.h"
 
-#include "input/universe.h"
-#include "run/run.h"
+#include "frontend/input/universe.h"
+#include "frontend/run.h"
 
 #define GOLDEN SOURCE_DIR "/tests/golden/"
 

@@ -2,7 +2,7 @@
 #ifndef TESTS_UNIT_INPUT_SUPPORT_H
 #define TESTS_UNIT_INPUT_SUPPORT_H
 
-#include "input/text.h"
+#include "frontend/input/text.h"
 #include "search/rng.h"
 
 #include <setjmp.h>

@@ -1,8 +1,8 @@
 /* Each comparison with the reference fires, and the three levels keep to their places. */
 #include "liar_support.h"
 
-#include "memory/code_space.h"
-#include "oracles/progress.h"
+#include "engine/code_space.h"
+#include "model/progress.h"
 
 /* A live holder that nothing else knows of, so that no invariant about owners objects. */
 static void queue_a_stranger(answer *a) {

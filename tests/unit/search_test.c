@@ -1,8 +1,8 @@
 /* The generator and the mutator. */
 #include "input_support.h"
 
-#include "report/stats.h"
-#include "run/run.h"
+#include "frontend/run.h"
+#include "frontend/stats.h"
 #include "search/generate.h"
 #include "search/mutate.h"
 #include "search/near_misses.h"
@@ -176,16 +176,16 @@ static void reversed_locks_are_kept_and_aimed_at(void **state) {
     assert_in_range(deadlocks, ROUNDS / 8, ROUNDS);
 }
 
-/* EVENT_COUNT if there is none. */
+/* MILESTONE_COUNT if there is none. */
 static event first_not_reached(void) {
-    for (event e = 0; e < EVENT_COUNT; e++) {
-        bool due = e <= EVENT_T13 || e == EVENT_BUFFER_FULL || e == EVENT_FLUSH_AFTER_NOT_ENTRANT ||
-                   e == EVENT_FLUSH_AFTER_UNLOADED;
+    for (event e = 0; e < MILESTONE_COUNT; e++) {
+        bool due = e <= MILESTONE_T13 || e == MILESTONE_BUFFER_FULL ||
+                   e == MILESTONE_FLUSH_AFTER_NOT_ENTRANT || e == MILESTONE_FLUSH_AFTER_UNLOADED;
         if (due && stats_totals->events[e] == 0) {
             return e;
         }
     }
-    return EVENT_COUNT;
+    return MILESTONE_COUNT;
 }
 
 /* With no seeds and no engine to guide it. T5 is by far the rarest. */
@@ -195,9 +195,9 @@ static void the_search_reaches_the_whole_lifecycle(void **state) {
         .impl = FAST, .target = RUN_INTERLEAVED, .oracle = ORACLE_INVARIANTS};
     *stats_totals = (stats){0};
     rng dice = {1};
-    while (first_not_reached() != EVENT_COUNT) {
+    while (first_not_reached() != MILESTONE_COUNT) {
         if (stats_totals->inputs == MOST_RUNS) {
-            fail_msg("%s was not reached", vocabulary_word(OPERAND_EVENT, first_not_reached()));
+            fail_msg("%s was not reached", vocabulary_word(OPERAND_MILESTONE, first_not_reached()));
         }
         buffer b = generated(rng_next(&dice), true);
         b = changed(b, rng_next(&dice), true);

@@ -2,7 +2,7 @@
  */
 #include "input_support.h"
 
-#include "stepper/execute.h"
+#include "engine/stepper/execute.h"
 
 #include <capstone/capstone.h>
 #include <sys/mman.h>

@@ -2,7 +2,7 @@
 #include "cli/explain/story.h"
 
 #include "cli/explain/phrases.h"
-#include "report/report.h"
+#include "frontend/report.h"
 
 static const char head[] =
     "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"

@@ -1,6 +1,6 @@
 #include "cli/explain/phrases.h"
 
-#include "oracles/names.h"
+#include "model/names.h"
 
 #include <ctype.h>
 #include <stdarg.h>

@@ -4,7 +4,7 @@
 #include "cli/explain/disassemble.h"
 #include "cli/explain/phrases.h"
 #include "cli/trial/entries.h"
-#include "report/report.h"
+#include "frontend/report.h"
 
 #include <stdlib.h>
 #include <string.h>

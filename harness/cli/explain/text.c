@@ -2,7 +2,7 @@
 #include "cli/explain/story.h"
 
 #include "cli/explain/phrases.h"
-#include "report/report.h"
+#include "frontend/report.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -4,7 +4,7 @@
 #define HARNESS_CLI_EXPLORE_ROUNDS_H
 
 #include "cli/trial/setup.h"
-#include "explore/explore.h"
+#include "search/explore/explore.h"
 
 enum {
     MAX_EXPLORE_JOBS = 64

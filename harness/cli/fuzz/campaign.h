@@ -5,7 +5,7 @@
 
 #include "cli/fuzz/pool.h"
 #include "cli/trial/trial.h"
-#include "report/stats.h"
+#include "frontend/stats.h"
 
 typedef struct engine engine;
 

@@ -58,7 +58,7 @@ stats campaign_stats(const campaign *c, const setup *only) {
         sum.steps += one.steps;
         sum.site_transitions += one.site_transitions;
         sum.preemptions += one.preemptions;
-        add_counts(sum.events, one.events, EVENT_COUNT);
+        add_counts(sum.events, one.events, MILESTONE_COUNT);
         add_counts(sum.arrivals, one.arrivals, POINT_NUMBERS);
         add_counts(sum.parked_at, one.parked_at, POINT_NUMBERS);
     }

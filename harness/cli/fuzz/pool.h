@@ -6,7 +6,7 @@
 #define HARNESS_CLI_FUZZ_POOL_H
 
 #include "cli/system/words.h"
-#include "input/input.h"
+#include "frontend/input/input.h"
 
 #include <jansson.h>
 

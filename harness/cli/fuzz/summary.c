@@ -73,11 +73,11 @@ static double stability(const campaign *c, const setup *how) {
 
 void summary_show_status(const campaign *c) {
     stats totals = campaign_stats(c, NULL);
-    path reach =
-        counts_events(c)
-            ? path_of("events %zu/%d", count_reached(totals.events, 0, EVENT_COUNT), EVENT_COUNT)
-            : path_of("points %zu/%zu", own_points(totals.arrivals),
-                      icfuzz_implementation.point_count);
+    path reach = counts_events(c)
+                     ? path_of("events %zu/%d", count_reached(totals.events, 0, MILESTONE_COUNT),
+                               MILESTONE_COUNT)
+                     : path_of("points %zu/%zu", own_points(totals.arrivals),
+                               icfuzz_implementation.point_count);
     progress_show(stdout,
                   "%4.0f s  %" PRIu64 " inputs  %" PRIu64 "/s  corpus %zu  %s  %" PRIu64
                   " MB  findings %zu",
@@ -121,8 +121,8 @@ static json_t *json_seconds(double seconds) {
 static json_t *events_json(const stats *totals) {
     json_t *reached = json_object();
     json_t *missed = json_array();
-    for (unsigned i = 0; i < EVENT_COUNT; i++) {
-        const char *word = vocabulary_word(OPERAND_EVENT, i);
+    for (unsigned i = 0; i < MILESTONE_COUNT; i++) {
+        const char *word = vocabulary_word(OPERAND_MILESTONE, i);
         if (totals->events[i] > 0) {
             json_object_set_new(reached, word, json_count(totals->events[i]));
         } else {
@@ -215,8 +215,8 @@ void summary_save(const campaign *c) {
 
 static void print_events(const char *label, const stats *totals, bool reached) {
     size_t column = (size_t)printf("  %-*s", LABEL_WIDTH - 3, label);
-    for (unsigned i = 0; i < EVENT_COUNT; i++) {
-        const char *word = vocabulary_word(OPERAND_EVENT, i);
+    for (unsigned i = 0; i < MILESTONE_COUNT; i++) {
+        const char *word = vocabulary_word(OPERAND_MILESTONE, i);
         if ((totals->events[i] > 0) != reached) {
             continue;
         }

@@ -2,7 +2,7 @@
 #ifndef HARNESS_CLI_SHRINK_EDIT_H
 #define HARNESS_CLI_SHRINK_EDIT_H
 
-#include "input/input.h"
+#include "frontend/input/input.h"
 
 typedef enum edit_kind {
     EDIT_STUB_SLOTS,

@@ -3,7 +3,7 @@
 #define HARNESS_CLI_TRIAL_SETUP_H
 
 #include "cli/system/words.h"
-#include "run/run.h"
+#include "frontend/run.h"
 
 #include <argp.h>
 #include <jansson.h>

@@ -5,7 +5,7 @@
 #include "cli/system/process.h"
 #include "cli/system/status.h"
 #include "cli/worker/protocol.h"
-#include "input/text.h"
+#include "frontend/input/text.h"
 
 #include <err.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 /* The fork server that runs inputs for the tool. See protocol.h. */
 #include "cli/worker/protocol.h"
-#include "explore/explore.h"
+#include "search/explore/explore.h"
 
 #include <err.h>
 #include <poll.h>

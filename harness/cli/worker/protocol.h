@@ -10,7 +10,7 @@
 #ifndef HARNESS_CLI_WORKER_PROTOCOL_H
 #define HARNESS_CLI_WORKER_PROTOCOL_H
 
-#include "run/run.h"
+#include "frontend/run.h"
 
 #include <sys/types.h>
 

@@ -1,0 +1,81 @@
+/* Decodes the integer instructions that dispatch code ordinarily uses. A general decoder takes some
+ * 250 ns an instruction, which would be most of the cost of a call. */
+#ifndef HARNESS_ENGINE_STEPPER_DECODE_H
+#define HARNESS_ENGINE_STEPPER_DECODE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    X86_LONGEST = 15,
+    X86_RAX = 0,
+    X86_RDX = 2,
+    X86_RBX = 3,
+    X86_RSP = 4,
+    X86_RDI = 7,
+    X86_REGISTERS = 16,
+    X86_RIP = X86_REGISTERS, /* as a base */
+    X86_NO_REGISTER,
+};
+
+typedef enum x86_mnemonic {
+    /* The first eight are in the order of their encodings. */
+    X86_ADD,
+    X86_OR,
+    X86_ADC,
+    X86_SBB,
+    X86_AND,
+    X86_SUB,
+    X86_XOR,
+    X86_CMP,
+    X86_TEST,
+    X86_INC,
+    X86_DEC,
+    X86_SHL,
+    X86_SHR,
+    X86_SAR,
+    X86_MOV, /* movzx too: the source is narrower */
+    X86_MOVSX,
+    X86_CMOV,
+    X86_LEA,
+    X86_PUSH,
+    X86_POP,
+    X86_JUMP,
+    X86_JCC,
+    X86_CALL,
+    X86_RET,
+    X86_NOP,
+    X86_UD2,
+} x86_mnemonic;
+
+typedef enum x86_operand_kind {
+    X86_NOTHING,
+    X86_REGISTER,
+    X86_MEMORY,
+    X86_IMMEDIATE,
+    X86_RELATIVE, /* an immediate that counts from the next instruction */
+} x86_operand_kind;
+
+typedef struct x86_operand {
+    uint8_t kind;
+    uint8_t size; /* in bytes */
+    uint8_t reg;  /* or a memory operand's base */
+    uint8_t index;
+    uint8_t scale;
+    int64_t value; /* an immediate, or a memory operand's displacement */
+} x86_operand;
+
+typedef struct x86_instruction {
+    uint8_t mnemonic;
+    uint8_t length;
+    uint8_t condition;       /* of jcc and cmov, as encoded */
+    uint8_t immediate_bytes; /* at the end of the instruction */
+    x86_operand to;
+    x86_operand from; /* a branch's target too */
+} x86_instruction;
+
+/* Returns false for an instruction that is unknown, or longer than `size`. */
+bool x86_decode(const uint8_t *bytes, size_t size, x86_instruction *out);
+
+#endif

@@ -1,0 +1,250 @@
+/* The tables that define the input language. The decoder, printer, parser, generator, dictionary
+ * and reference page all derive from them. Saved inputs hold these numbers: never reuse one. */
+#ifndef HARNESS_FRONTEND_INPUT_VOCABULARY_H
+#define HARNESS_FRONTEND_INPUT_VOCABULARY_H
+
+#include <icfuzz/contract.h>
+
+enum {
+    MAX_OPERANDS = IC_OWN_OPERANDS,
+    NMETHOD_SLOTS = 16,
+};
+
+typedef enum thread_id {
+    THREAD_M0,
+    THREAD_M1,
+    THREAD_M2,
+    THREAD_COMPILER,
+    THREAD_SWEEPER,
+    THREAD_GC,
+    THREAD_COUNT,
+    MUTATOR_COUNT = THREAD_COMPILER,
+    ANY_MUTATOR = THREAD_COUNT,
+    ANY_THREAD,
+} thread_id;
+
+/* The harness's own points. The stepper's come before the fetch of an instruction of that family,
+ * except POINT_CODE_LOAD, which lies between a fetch and its memory operand. */
+enum {
+    POINT_NONE = 0,
+    POINT_ANY = 1, /* a counted stop: every point is an arrival */
+    POINT_CODE_MOV = 2,
+    POINT_CODE_CALL = 3,
+    POINT_CODE_JUMP = 4,
+    POINT_CODE_RETURN = 5,
+    POINT_CODE_OTHER = 6,
+    POINT_CODE_LOAD = 7,
+    POINT_OP_BEGIN = 8, /* before the thread starts an operation of the contract */
+    POINT_NUMBERS = 256,
+};
+
+typedef enum operand_type {
+    OPERAND_NONE,
+    OPERAND_NMETHOD,
+    OPERAND_SITE,
+    OPERAND_KLASS,
+    OPERAND_METHOD,
+    OPERAND_OSR,
+    OPERAND_EMBEDS,
+    OPERAND_PASSES,
+    OPERAND_COLD,
+    OPERAND_DROP,
+    OPERAND_PHASE,
+    OPERAND_SHORTAGE,
+    OPERAND_THREAD,
+    OPERAND_NUMBER,
+    OPERAND_SITE_STATE,
+    OPERAND_TRANSIT,
+    OPERAND_NMETHOD_FACT,
+    OPERAND_THREAD_STATUS,
+    OPERAND_TIER,
+    OPERAND_MILESTONE,
+    OPERAND_TYPES
+} operand_type;
+
+/* X(NAME, number, word, thread, weight in the generator, summary, operand types...) */
+// clang-format off
+#define OPERATIONS(X) \
+    X(RESUME, 0, "resume", ANY_THREAD, 0, \
+      "Only lets a parked thread go on.", OPERAND_NONE) \
+    X(CALL, 1, "call", ANY_MUTATOR, 40, \
+      "Calls through a site with a receiver of that class, entering the nmethod for the call " \
+      "if the thread has no frame in it.", OPERAND_NMETHOD, OPERAND_SITE, OPERAND_KLASS) \
+    X(COMPILE, 2, "compile", THREAD_COMPILER, 12, \
+      "Compiles the method into a free slot, and retires its previous code.", \
+      OPERAND_NMETHOD, OPERAND_METHOD, OPERAND_OSR, OPERAND_EMBEDS) \
+    X(ENTER, 3, "enter", ANY_MUTATOR, 3, \
+      "Pushes a frame in the nmethod, which stays until `leave`.", OPERAND_NMETHOD) \
+    X(LEAVE, 4, "leave", ANY_MUTATOR, 2, \
+      "Pops the thread's top frame.", OPERAND_NONE) \
+    X(INVALIDATE, 5, "invalidate", ANY_MUTATOR, 8, \
+      "Makes the nmethod not entrant.", OPERAND_NMETHOD) \
+    X(PIN, 6, "pin", ANY_MUTATOR, 2, \
+      "Pins the nmethod, if it is in use and not unloading.", OPERAND_NMETHOD) \
+    X(UNPIN, 7, "unpin", ANY_MUTATOR, 2, \
+      "Drops one of the thread's pins on the nmethod.", OPERAND_NMETHOD) \
+    X(SAFEPOINT, 8, "safepoint", ANY_MUTATOR, 7, \
+      "Requests a safepoint.", OPERAND_NONE) \
+    X(CLEAN_ALL, 9, "clean_all", ANY_MUTATOR, 1, \
+      "Cleans every virtual and interface site, at a safepoint.", OPERAND_NONE) \
+    X(REDEFINE, 10, "redefine", ANY_MUTATOR, 2, \
+      "Replaces the method by a new version, at a safepoint.", OPERAND_METHOD) \
+    X(NEW_ADAPTER, 11, "new_adapter", ANY_MUTATOR, 1, \
+      "Allocates an adapter blob, which may take the place of flushed code.", OPERAND_NONE) \
+    X(SWEEP, 12, "sweep", THREAD_SWEEPER, 10, \
+      "Runs the sweeper to the end of a pass, once or several times.", \
+      OPERAND_PASSES, OPERAND_COLD) \
+    X(VISIT, 13, "visit", THREAD_SWEEPER, 4, \
+      "Takes one step of the sweeper: starts a pass, visits one nmethod, or ends the pass.", \
+      OPERAND_COLD) \
+    X(COLLECT, 14, "collect", THREAD_GC, 9, \
+      "Lets go of loaders, and runs the GC up to and including a phase or to the end of its " \
+      "cycle.", OPERAND_DROP, OPERAND_PHASE)
+
+/* X(NAME, word, summary, operand types...) */
+#define EXPECTATIONS(X) \
+    X(SITE, "site", "The site's effective state, and whether it is in transition.", \
+      OPERAND_NMETHOD, OPERAND_SITE, OPERAND_SITE_STATE, OPERAND_TRANSIT) \
+    X(NMETHOD, "nmethod", "A state or property of the nmethod.", \
+      OPERAND_NMETHOD, OPERAND_NMETHOD_FACT) \
+    X(THREAD, "thread", "The thread is parked at its stop, blocked, or has nothing left to do.", \
+      OPERAND_THREAD, OPERAND_THREAD_STATUS) \
+    X(RAN, "ran", "What the thread's last call ran.", OPERAND_THREAD, OPERAND_METHOD, OPERAND_TIER) \
+    X(HOLDERS, "holders", "How many holders are allocated, queued ones included.", OPERAND_NUMBER) \
+    X(QUEUED, "queued", "How many holders are in the release queue.", OPERAND_NUMBER) \
+    X(STUBS, "stubs", "How many slots of the stub buffer are used.", OPERAND_NUMBER) \
+    X(REACHED, "reached", "The event has happened in this input.", OPERAND_MILESTONE) \
+    X(NOT_REACHED, "not_reached", "The event has not happened in this input.", OPERAND_MILESTONE)
+
+/* What a run can reach, as the harness tells from the steps and views. X(NAME, word) */
+#define MILESTONES(X) \
+    X(T1, "T1") X(T2, "T2") X(T3, "T3") X(T4, "T4") X(T5, "T5") X(T6, "T6") X(T7, "T7") \
+    X(T8, "T8") X(T9, "T9") X(T10, "T10") X(T11, "T11") X(T12, "T12") X(T13, "T13") \
+    X(BUFFER_FULL, "buffer_full") \
+    X(STUB_REPLACED, "stub_replaced") \
+    X(STUB_FINALIZED, "stub_finalized") \
+    X(HOLDER_UNCLAIMED, "holder_unclaimed") \
+    X(HOLDER_WITHOUT_STUB, "holder_without_stub") \
+    X(FLUSH_AFTER_NOT_ENTRANT, "flush_after_not_entrant") \
+    X(FLUSH_AFTER_UNLOADED, "flush_after_unloaded") \
+    X(BARRIER_DETACHES, "barrier_detaches") \
+    X(RACED_CALL, "raced_call") \
+    X(BOUND_TO_NOT_ENTRANT, "bound_to_not_entrant") \
+    X(ZOMBIE_GAINS_STUB, "zombie_gains_stub") \
+    X(ZOMBIE_EXHAUSTS_BUFFER, "zombie_exhausts_buffer") \
+    X(SWEEPER_CLEANS_UNLOADED, "sweeper_cleans_unloaded")
+// clang-format on
+
+typedef enum opcode {
+#define OPCODE_ENUMERATOR(name, number, ...) OP_##name = (number),
+    OPERATIONS(OPCODE_ENUMERATOR)
+#undef OPCODE_ENUMERATOR
+    OP_FIRST_OWN = 24, /* an implementation's own operations */
+    OPCODES = OP_FIRST_OWN + IC_OWN_OPS,
+} opcode;
+
+typedef enum expectation_kind {
+#define EXPECTATION_ENUMERATOR(name, ...) EXPECT_##name,
+    EXPECTATIONS(EXPECTATION_ENUMERATOR)
+#undef EXPECTATION_ENUMERATOR
+    EXPECTATION_KINDS
+} expectation_kind;
+
+typedef enum milestone {
+#define MILESTONE_ENUMERATOR(name, word) MILESTONE_##name,
+    MILESTONES(MILESTONE_ENUMERATOR)
+#undef MILESTONE_ENUMERATOR
+    MILESTONE_COUNT
+} milestone;
+
+/* The values of the operand types that are not plain indexes, in the order of their words. */
+typedef enum site_slot {
+    SITE_VIRTUAL,
+    SITE_VIRTUAL2,
+    SITE_INTERFACE,
+    SITE_SUBINTERFACE,
+    SITE_FINAL,
+    SITE_OPTIMIZED,
+    SITE_STATIC,
+    SITE_COUNT
+} site_slot;
+
+enum {
+    KLASS_COUNT = 6,
+    METHOD_COUNT = 12,
+};
+
+typedef enum gc_phase {
+    PHASE_WHOLE_CYCLE,
+    PHASE_MARK_START,
+    PHASE_MARK_END,
+    PHASE_UNLINK,
+    PHASE_HANDSHAKE,
+} gc_phase;
+
+typedef enum site_state {
+    SITE_IS_CLEAN,
+    SITE_IS_MONO_COMPILED,
+    SITE_IS_MONO_INTERP,
+    SITE_IS_MEGA_VTABLE,
+    SITE_IS_MEGA_ITABLE,
+    SITE_IS_DIRECT_COMPILED,
+    SITE_IS_DIRECT_INTERP,
+    SITE_IS_WILD,
+} site_state;
+
+typedef enum transit {
+    TRANSIT_EITHER,
+    TRANSIT_IN_TRANSITION,
+    TRANSIT_IN_PLACE,
+} transit;
+
+typedef enum nmethod_fact {
+    FACT_ABSENT,
+    FACT_NOT_INSTALLED,
+    FACT_IN_USE,
+    FACT_NOT_ENTRANT,
+    FACT_UNLOADED,
+    FACT_ZOMBIE,
+    FACT_UNLOADING,
+    FACT_ARMED,
+    FACT_DISARMED,
+    FACT_PINNED,
+} nmethod_fact;
+
+typedef enum thread_status {
+    STATUS_IDLE,
+    STATUS_PARKED,
+    STATUS_BLOCKED,
+} thread_status;
+
+typedef enum tier {
+    TIER_INTERPRETED,
+    TIER_COMPILED,
+} tier;
+
+typedef struct operand_info {
+    const char *noun;         /* "a class" */
+    const char *const *words; /* null for a number. If the first is empty, it may be left out. */
+    unsigned count;
+} operand_info;
+
+/* The shape of a record or an expectation. */
+typedef struct form {
+    const char *word; /* null if no operation has this number */
+    const char *summary;
+    uint8_t thread; /* a thread_id */
+    uint8_t weight;
+    uint8_t types[MAX_OPERANDS];
+    uint16_t limits[MAX_OPERANDS]; /* each operand is below its limit; 0 if there is none */
+} form;
+
+const operand_info *vocabulary_operand(operand_type type);
+/* The word for a value that is in range, of a type that has words. */
+const char *vocabulary_word(operand_type type, unsigned value);
+form vocabulary_operation(unsigned op, const ic_impl *impl);
+form vocabulary_expectation(expectation_kind kind);
+/* Null if neither the harness nor the implementation has that point. */
+const char *vocabulary_point(unsigned point, const ic_impl *impl);
+
+#endif

@@ -1,0 +1,58 @@
+/* Settings for the sanitizers, and a signature for their reports. */
+#include "frontend/report.h"
+
+#include "engine/scheduler.h"
+#include "engine/tsan.h"
+
+#include <ctype.h>
+#include <sanitizer/asan_interface.h>
+#include <sanitizer/tsan_interface.h>
+#include <sanitizer/ubsan_interface.h>
+#include <string.h>
+
+/* The sanitizers call these by name, before their runtime is ready for instrumented code. */
+#define SANITIZER_HOOK \
+    __attribute__((used, visibility("default"), disable_sanitizer_instrumentation))
+
+/* Dead code is ud2. The reference's blocks are small and short-lived, so a modest quarantine covers
+ * many inputs. */
+SANITIZER_HOOK const char *__asan_default_options(void) {
+    return "handle_sigill=1:quarantine_size_mb=16";
+}
+
+/* Without halt_on_error, libFuzzer runs on and saves an empty crash file. The only signal handlers
+ * are libFuzzer's, which save that file after an abort; objecting to their malloc hangs them. */
+SANITIZER_HOOK const char *__tsan_default_options(void) {
+    return "halt_on_error=1:handle_sigill=1:report_signal_unsafe=0";
+}
+
+SANITIZER_HOOK const char *__ubsan_default_options(void) {
+    return "print_stacktrace=1:report_error_type=1";
+}
+
+/* "SUMMARY: ThreadSanitizer: data race file:line in function" gives "data-race". */
+static const char *kind_of(const char *summary) {
+    const char *start = strstr(summary, "Sanitizer: ");
+    if (start == NULL) {
+        return NULL;
+    }
+    start += strlen("Sanitizer: ");
+    if (strncmp(start, "data race", strlen("data race")) == 0) {
+        return "data-race";
+    }
+    return isdigit((unsigned char)*start) ? "leak" : say("%.*s", (int)strcspn(start, " \n"), start);
+}
+
+/* The signature names the thread's last point and not the faulting function, so that it is the
+ * same with or without a symbolizer. */
+SANITIZER_HOOK void __sanitizer_report_error_summary(const char *summary) {
+    tsan_look_away();
+    fprintf(stderr, "%s\n", summary);
+    const char *kind = kind_of(summary);
+    if (run.in != NULL && kind != NULL) {
+        const char *point = vocabulary_point(sched_last_point, run.options.impl);
+        bool located = run_thread != IC_NONE && point != NULL;
+        report_sanitizer(located ? say("%s-after-%s", kind, point) : kind, summary);
+    }
+    tsan_look_back();
+}

@@ -1,0 +1,22 @@
+/* `icfuzz conform`: checks traces of a real JVM against the reference. See docs/conform.md. */
+#ifndef HARNESS_MODEL_CONFORM_CONFORM_H
+#define HARNESS_MODEL_CONFORM_CONFORM_H
+
+#include <stddef.h>
+#include <stdio.h>
+
+/* These are exit statuses. */
+enum {
+    CONFORM_AGREES = 0,
+    CONFORM_MISMATCH = 1,
+    CONFORM_BAD_INPUT = 2,
+};
+
+/* Checks every trace, and returns the worst status. */
+int conform_traces(int count, char *const paths[]);
+
+/* Checks one trace that is in memory. The counts or the mismatch go to `out`, and what is wrong
+ * with a malformed trace to `errors`. */
+int conform_text(const char *name, const char *text, size_t size, FILE *out, FILE *errors);
+
+#endif

@@ -1,0 +1,124 @@
+#include "model/milestones.h"
+
+#include "frontend/input/universe.h"
+#include "frontend/stats.h"
+#include "model/progress.h"
+#include "search/feedback/feedback.h"
+
+static uint64_t reached;
+static bool zombie_gained_stub[THREAD_COUNT]; /* under the IC lock that the thread holds now */
+
+_Static_assert(MILESTONE_COUNT <= 64, "`reached` is too narrow");
+
+void milestones_reset(void) {
+    reached = 0;
+    for (size_t thread = 0; thread < THREAD_COUNT; thread++) {
+        zombie_gained_stub[thread] = false;
+    }
+}
+
+bool milestones_reached(milestone which) {
+    return (reached >> which & 1) != 0;
+}
+
+static void reach_if(bool happened, milestone which) {
+    if (happened) {
+        reached |= UINT64_C(1) << which;
+        stats_totals->events[which]++;
+        feedback_situation(which, 0, 0);
+    }
+}
+
+static milestone cleaning_transition(uint32_t site, const site_snapshot *before,
+                                     const site_snapshot *after) {
+    if (before->raw.kind == IC_TO_RESOLVER) {
+        return MILESTONE_COUNT;
+    }
+    if (site_is_direct(site)) {
+        return MILESTONE_T13;
+    }
+    if (!is_in_transition(after)) {
+        return MILESTONE_T9;
+    }
+    return progress.threads[run_thread].sought_dispatch_stub ? MILESTONE_T7 : MILESTONE_T8;
+}
+
+static milestone transition_of(uint32_t site, const site_snapshot *before,
+                               const site_snapshot *after) {
+    bool was_clean = state_of(before->effective) == SITE_IS_CLEAN;
+    switch (state_of(after->effective)) {
+    case SITE_IS_CLEAN:
+        return cleaning_transition(site, before, after);
+    case SITE_IS_MONO_COMPILED:
+        if (!was_clean) {
+            return MILESTONE_T4;
+        }
+        return is_in_transition(after) ? MILESTONE_T2 : MILESTONE_T1;
+    case SITE_IS_MONO_INTERP:
+        return was_clean ? MILESTONE_T3 : MILESTONE_T5;
+    case SITE_IS_MEGA_VTABLE:
+    case SITE_IS_MEGA_ITABLE:
+        return MILESTONE_T6;
+    case SITE_IS_DIRECT_COMPILED:
+        return was_clean ? MILESTONE_T10 : MILESTONE_T12;
+    case SITE_IS_DIRECT_INTERP:
+        return MILESTONE_T11;
+    default:
+        return MILESTONE_COUNT;
+    }
+}
+
+static milestone site_milestones(const ic_step *step, const site_snapshot *before) {
+    const nmethod_snapshot *nm = &snapshot.nmethods[step->nmethod];
+    const site_snapshot *after = &nm->sites[step->site];
+    milestone transition = transition_of(step->site, before, after);
+    uint32_t target = target_of(after->effective);
+    bool on_zombie = nm->view.state == IC_ZOMBIE && is_in_transition(after);
+    zombie_gained_stub[run_thread] |= on_zombie;
+    reach_if(transition != MILESTONE_COUNT, transition);
+    reach_if(is_in_transition(before) && is_in_transition(after), MILESTONE_STUB_REPLACED);
+    reach_if(on_zombie, MILESTONE_ZOMBIE_GAINS_STUB);
+    reach_if(target != IC_NONE && snapshot.nmethods[target].view.state == IC_NOT_ENTRANT,
+             MILESTONE_BOUND_TO_NOT_ENTRANT);
+    feedback_situation(MILESTONE_COUNT + transition,
+                       (uint32_t)state_of(before->effective) << 1 | is_in_transition(before),
+                       (uint32_t)(nm->view.state + 1) << 8 | progress.threads[run_thread].op);
+    return transition;
+}
+
+milestone milestones_of_step(const ic_step *step, const snapshot_delta *delta) {
+    const thread_progress *t = &progress.threads[run_thread];
+    const nmethod_snapshot *nm =
+        step->nmethod != IC_NONE ? &snapshot.nmethods[step->nmethod] : NULL;
+    bool exhausted = progress_shows_exhaustion(step);
+    reach_if(exhausted, MILESTONE_BUFFER_FULL);
+    reach_if(exhausted && zombie_gained_stub[run_thread], MILESTONE_ZOMBIE_EXHAUSTS_BUFFER);
+    reach_if(step->kind == IC_STEP_FREE_HOLDER,
+             exhausted ? MILESTONE_HOLDER_WITHOUT_STUB : MILESTONE_HOLDER_UNCLAIMED);
+    reach_if(step->kind == IC_STEP_ARRIVE && progress_raced(), MILESTONE_RACED_CALL);
+    if (nm == NULL) {
+        return MILESTONE_COUNT;
+    }
+    switch (step->kind) {
+    case IC_STEP_SET_SITE:
+        return delta->wrote_site ? site_milestones(step, &delta->site_before) : MILESTONE_COUNT;
+    case IC_STEP_FINALIZE_STUB:
+        reach_if(true, MILESTONE_STUB_FINALIZED);
+        break;
+    case IC_STEP_LOCK_SITES:
+        zombie_gained_stub[run_thread] = false;
+        reach_if(t->op == IC_OP_SWEEP && t->retiring == IC_NONE && nm->view.state == IC_UNLOADED,
+                 MILESTONE_SWEEPER_CLEANS_UNLOADED);
+        break;
+    case IC_STEP_CLEAR_CODE:
+        reach_if(t->op == IC_OP_CALL || t->op == IC_OP_ENTER, MILESTONE_BARRIER_DETACHES);
+        break;
+    case IC_STEP_FLUSH:
+        reach_if(true, nm->was_unloaded ? MILESTONE_FLUSH_AFTER_UNLOADED
+                                        : MILESTONE_FLUSH_AFTER_NOT_ENTRANT);
+        break;
+    default:
+        break;
+    }
+    return MILESTONE_COUNT;
+}

@@ -1,0 +1,70 @@
+/* How far each thread has got in its operation, as told by its steps and locks. The oracles see a
+ * step before this does, so to them it holds what was true just before that step. */
+#ifndef HARNESS_MODEL_PROGRESS_H
+#define HARNESS_MODEL_PROGRESS_H
+
+#include "frontend/context.h"
+
+#include <icfuzz/hooks.h>
+#include <icfuzz/jdk17.h>
+
+enum {
+    MOST_LOCKS_HELD = 8
+};
+
+typedef struct thread_progress {
+    ic_op_kind op;     /* IC_OP_KINDS between operations */
+    ic_step last_step; /* of kind IC_STEP_KINDS at the start of an operation */
+    ic_step reserving; /* a RESERVE_STUB that has not come to anything yet, or as above */
+    bool owes_refill;
+    bool sought_dispatch_stub; /* under the IC lock that it holds now */
+    uint32_t sites_locked;     /* the nmethod, or IC_NONE */
+    uint32_t retiring;         /* likewise */
+    uint32_t visiting;         /* likewise */
+    const ic_lock *locks[MOST_LOCKS_HELD];
+    size_t lock_count;
+
+    bool mid_step;          /* it has written since its last step */
+    uint64_t own_changes;   /* its writes and steps */
+    uint64_t others_before; /* the other threads', as of its last step */
+} thread_progress;
+
+typedef struct vm_progress {
+    thread_progress threads[THREAD_COUNT];
+    uint64_t changes;
+    bool at_safepoint;
+    bool unlinked; /* from the end of an unlink to the end of the purge */
+} vm_progress;
+
+extern vm_progress progress;
+
+void progress_reset(void);
+void progress_begin(ic_op_kind kind);
+void progress_end(ic_op_kind kind);
+void progress_step(const ic_step *step);
+void progress_lock_taken(const ic_lock *lock);
+void progress_lock_released(const ic_lock *lock);
+
+/* Whether, since the running thread's last step, another has written or been halfway through a
+ * step. */
+bool progress_raced(void);
+/* Whether no other thread can be halfway through writing one of this nmethod's sites. */
+bool progress_sites_are_still(uint32_t nmethod);
+
+/* What `begin` and `end` write is the implementation's own business, and on no call's path. */
+static inline void progress_write(void) {
+    thread_progress *t = &progress.threads[run_thread];
+    if (t->op != IC_OP_KINDS) {
+        t->mid_step = true;
+        t->own_changes++;
+        progress.changes++;
+    }
+}
+
+/* Whether this step shows that the running thread's RESERVE_STUB found the buffer full. */
+static inline bool progress_shows_exhaustion(const ic_step *step) {
+    return progress.threads[run_thread].reserving.kind == IC_STEP_RESERVE_STUB &&
+           step->kind != IC_STEP_SET_SITE;
+}
+
+#endif

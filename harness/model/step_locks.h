@@ -1,0 +1,9 @@
+/* Each step is taken under the lock that docs/steps.md gives it. */
+#ifndef HARNESS_MODEL_STEP_LOCKS_H
+#define HARNESS_MODEL_STEP_LOCKS_H
+
+#include <icfuzz/jdk17.h>
+
+void step_locks_check(const ic_step *step);
+
+#endif
