@@ -1,0 +1,32 @@
+"""The changes in examples/changes/ whose header calls them harmless. They share one build."""
+
+import unittest
+
+from build_support import SOURCE, ScratchTest, build_sh, run
+
+HARMLESS = [
+    patch
+    for patch in sorted(SOURCE.glob("examples/changes/*.patch"))
+    if patch.read_text().startswith("A harmless change")
+]
+
+
+class HarmlessChangesTest(ScratchTest):
+    def test_each_applies_alone(self):
+        self.assertEqual(len(HARMLESS), 6)
+        for patch in HARMLESS:
+            with self.subTest(patch.stem):
+                command = ["patch", "--dry-run", "--fuzz=0", "-p1", "-d", SOURCE, "-i", patch]
+                self.assert_exit(run(*command), 0)
+
+    def test_together_they_take_other_steps_and_do_no_harm(self):
+        options = [word for patch in HARMLESS for word in ("--patch", patch)]
+        self.assert_exit(build_sh(*options, "--dir", self.scratch, "--only=libfuzzer-address"), 0)
+        replay = [self.scratch / "bin" / "icfuzz", "replay", "--sanitizer", "address"]
+        self.assert_exit(run(*replay, SOURCE / "corpus", "--oracle", "invariants"), 0)
+        one = self.write("one.ic", "icfuzz 1\ncompiler compile n0 A.s\nm0 call n0 virtual A\n")
+        self.assert_exit(run(*replay, one, "--oracle", "all"), 1, "poll-instead-of-pop_frame")
+
+
+if __name__ == "__main__":
+    unittest.main()
