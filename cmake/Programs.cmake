@@ -110,6 +110,9 @@ get_property(table GLOBAL PROPERTY KIT_TABLE)
 file(CONFIGURE OUTPUT "${KIT}/programs" CONTENT "${table}")
 file(CONFIGURE OUTPUT "${KIT}/compiler" CONTENT "${CMAKE_C_COMPILER}\n")
 configure_file(scripts/build-impl build-impl COPYONLY)
+foreach(helper by-content.sh unhooked.awk)
+    configure_file(scripts/kit/${helper} "${KIT}/${helper}" COPYONLY)
+endforeach()
 
 # The tool and build-impl find these by their own location.
 set(share "${PROJECT_BINARY_DIR}/share/icfuzz")

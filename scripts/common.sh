@@ -4,6 +4,8 @@
 CONFIGURATIONS=(libfuzzer-{address,thread,undefined,memory,none} afl-address)
 PATCHED_MARK=.icfuzz-patched
 SCRIPTS=$(dirname "${BASH_SOURCE[0]}")
+# shellcheck source=scripts/kit/by-content.sh
+. "$SCRIPTS/kit/by-content.sh"
 
 wrong_call() {
     echo "build.sh: $*" >&2
@@ -38,19 +40,23 @@ project_files() {
 
 # build_tree SOURCE TREE TARGET...
 build_tree() {
-    local source=$1 tree=$2 log
+    local source=$1 tree=$2 log recipe compiler
     shift 2
     mkdir -p "$tree" || failed "cannot create $tree"
     (
         exec 9<"$tree"
         flock 9 # patched builds that run side by side share one unpatched tree
-        if [[ ! -e $tree/build.ninja ]] || afl_is_new_to "$tree"; then
+        # The paths count too: a copy of a checkout must not go on building the original.
+        recipe=$(cksum "$source"/{CMakeLists.txt,{cmake,packaging}/*,scripts/{build-impl,kit/*}})
+        recipe+=$tree$(command -v afl-fuzz || true)
+        if [[ ! -e $tree/build.ninja ]] || ! cmp -s - "$tree/CMakeFiles/recipe" <<<"$recipe"; then
             log=$(cmake -G Ninja -S "$source" -B "$tree" 2>&1) || failed "CMake failed:"$'\n'"$log"
+            cat >"$tree/CMakeFiles/recipe" <<<"$recipe"
         fi
-        ninja -C "$tree" -j "$(nproc)" "$@" >&2 || failed "the build failed"
+        compiler=$(<"$tree/kit/compiler")
+        cd "$tree" || exit 3
+        find "$source"/{include,impl_*,harness,targets,bench,tests/unit} -name '*.h' |
+            ninja_by_content "$tree/CMakeFiles" "$(cksum "$compiler" && "$compiler" --version)" \
+                build.ninja -j "$(nproc)" "$@" >&2 || failed "the build failed"
     ) || exit
-}
-
-afl_is_new_to() {
-    command -v afl-fuzz >/dev/null && [[ ! -e $1/kit/impl-afl-address.flags ]]
 }

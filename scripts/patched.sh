@@ -23,18 +23,13 @@ apply_patch() {
 
 # Makes the staged copy the current one. The two kinds of build cannot share their outputs.
 adopt_stage() {
-    local dir=$1 kind=$2 file name
+    local dir=$1 kind=$2 name
     if [[ $(<"$dir/$PATCHED_MARK") != "$kind" ]]; then
         for name in bin kit obj share build.ninja "${CONFIGURATIONS[@]}"; do
             rm -rf "${dir:?}/$name"
         done
         echo "$kind" >"$dir/$PATCHED_MARK"
     fi
-    # A file that has lost its patch is old, and would pass for built.
-    while IFS= read -rd '' file; do
-        [[ ! -e $dir/src/$file ]] || cmp -s "$dir/src/$file" "$dir/src.new/$file" ||
-            touch "$dir/src.new/$file"
-    done < <(find "$dir/src.new" -name corpus -prune -o -type f -printf '%P\0')
     rm -rf "$dir/src"
     mv "$dir/src.new" "$dir/src"
 }

@@ -84,6 +84,48 @@ class SetUpTest(ScratchTest):
         self.assert_exit(self.build(0), 3, "equivalents of these packages: ninja-build")
 
 
+class ContentTest(ScratchTest):
+    """Builds one object in a copy of the checkout, and dates every edit before the build."""
+
+    OBJECT = "CMakeFiles/impl-plain.dir/impl_fast/word.c.o"
+
+    def put(self, name, content):
+        os.utime(self.write(f"copy/{name}", content), (10**9, 10**9))
+
+    def build(self, copy="copy"):
+        script = '. "$1/scripts/common.sh" && build_tree "$1" "$1/build" "$2"'
+        # A compiler cache has blind spots of its own.
+        return run("bash", "-euc", script, "-", self.scratch / copy, self.OBJECT, CCACHE_DISABLE=1)
+
+    def assert_builds(self, word):
+        self.assert_exit(self.build(), 0)
+        self.assertIn(word.encode(), (self.scratch / "copy/build" / self.OBJECT).read_bytes())
+
+    def test_older_copies_of_a_header_a_source_and_the_flags(self):
+        left_out = shutil.ignore_patterns(".*", "build", BUILD.name, "corpus")
+        shutil.copytree(SOURCE, self.scratch / "copy", ignore=left_out)
+        self.put("impl_fast/word.c", '#include "word.h"\nconst char word[] = WORD;')
+        for word in "first-word", "other-word":
+            self.put("include/word.h", f'#define WORD "{word}"')
+            self.assert_builds(word)
+        self.assert_exit(self.build(), 0, "no work to do")
+        self.put("impl_fast/word.h", '#define WORD "nearer-word"')
+        self.assert_builds("nearer-word")
+
+        self.write("copy/impl_fast/word.c", 'const char word[] = "bare-ninja";')
+        self.assert_exit(run("ninja", "-C", self.scratch / "copy/build", self.OBJECT), 0)
+        self.assert_exit(self.build(), 0, "no work to do")
+        self.put("impl_fast/word.c", '#ifndef W\n#define W "source"\n#endif\nchar word[] = W;')
+        self.assert_builds("source")
+
+        parts = (SOURCE / "cmake" / "Parts.cmake").read_text()
+        self.put("cmake/Parts.cmake", parts + 'add_compile_definitions(W="from-a-flag")\n')
+        self.assert_builds("from-a-flag")
+
+        shutil.copytree(self.scratch / "copy", self.scratch / "second", symlinks=True)
+        self.assert_exit(self.build("second"), 3, "CMake failed")
+
+
 class PatchTest(ScratchTest):
     def setUp(self):
         super().setUp()
