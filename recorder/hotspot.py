@@ -1,6 +1,6 @@
 """Reads the symbols, data structures and machine code of a running OpenJDK 17 on x86-64.
 
-Only the debug file's symbol table is used: with DWARF loaded, gdb takes minutes to set the probes.
+Only a symbol table is used, the library's own or its debug file's: with DWARF loaded, gdb takes minutes to set the probes.
 Field offsets come from HotSpot's own gHotSpotVMStructs table.
 """
 
@@ -33,6 +33,23 @@ def output_of(*command: str) -> str:
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
+def symbol_table(library: str, build_id: str, debug_folder: str) -> str:
+    """Some vendors leave the table in the library. A JDK's own build can move it to a file beside
+    the library, and Debian moves it to a package."""
+    places = [library, str(Path(library).with_suffix(".debuginfo"))]
+    if build_id != "none":
+        places.append(f"{debug_folder}/.build-id/{build_id[:2]}/{build_id[2:]}.debug")
+    for place in filter(os.path.exists, places):
+        listing = output_of("nm", "-CSn", place)
+        if "Abstract_VM_Version::_vm_major_version" in listing:
+            return listing
+    raise Unsupported(
+        f"HotSpot's symbols are in none of {', '.join(places)}. Install the debug symbols of this "
+        "very build (for Debian's or Ubuntu's JDK, openjdk-17-dbg in the same version), or use a "
+        "JDK whose libjvm.so is not stripped"
+    )
+
+
 class HotSpot:
     def __init__(self, pid: int, debug_folder: str) -> None:
         self.pid = pid
@@ -40,24 +57,18 @@ class HotSpot:
         maps = Path(f"/proc/{pid}/maps").read_text().splitlines()
         mapping = next(line for line in maps if line.endswith("libjvm.so")).split(maxsplit=5)
         self.base, self._library = int(mapping[0].split("-")[0], 16), mapping[-1]
-        self.build_id = output_of("readelf", "-n", self._library).partition("Build ID: ")[2][:40]
+        found = re.search(r"Build ID: (\w+)", output_of("readelf", "-n", self._library))
+        self.build_id = found[1] if found else "none"
         self._symbols: dict[str, list[tuple[int, int]]] = {}
         self._by_address: list[tuple[int, str]] = []
-        debug_name = f"{self.build_id[:2]}/{self.build_id[2:]}.debug"
-        self._read_symbols(f"{debug_folder}/.build-id/{debug_name}")
+        self._read_symbols(symbol_table(self._library, self.build_id, debug_folder))
         version = self.i32(self.symbol("Abstract_VM_Version::_vm_major_version"))
         if version != 17:
             raise Unsupported(f"{self._library} is JDK {version}; only JDK 17 can be recorded")
         self._offsets = self._read_offsets()
         self._constant_pool_header = self._size_of("ConstantPool")
 
-    def _read_symbols(self, debug_file: str) -> None:
-        if not os.path.exists(debug_file):
-            raise Unsupported(
-                f"no debug symbols for {self._library} ({debug_file} is missing); "
-                "install openjdk-17-dbg in the same version as the JDK"
-            )
-        listing = output_of("nm", "-CSn", debug_file)
+    def _read_symbols(self, listing: str) -> None:
         for start, size, signature in re.findall(r"^(\w{16}) (\w{16}) \w (.*)", listing, re.M):
             address, name = self.base + int(start, 16), signature.split("(")[0]
             key = name + ".part" if "[clone" in signature else name
