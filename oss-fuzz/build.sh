@@ -28,6 +28,9 @@ work=${WORK:?}/icfuzz
 read -ra cc <<<"$CC ${CFLAGS:-}"
 read -ra cxx <<<"$CXX ${CXXFLAGS:-}"
 read -ra engine <<<"$LIB_FUZZING_ENGINE"
+# Static functions of one name in files of one name would collide in the profile. Other builds keep
+# the plain names, which go into crash states.
+[[ ${SANITIZER:-} != coverage ]] || cc+=(-funique-internal-linkage-names)
 
 rm -rf "$work"
 mkdir -p "$work" "$OUT"
@@ -66,7 +69,7 @@ lines "$project"/impl_fast/**/*.c | compile fast
 lines "$project"/harness/frontend/input/**/*.c "$project/targets/fuzz_scenario.c" |
     compile parser "${harness[@]}"
 lines "$project"/impl_reference/**/*.c | compile_unguided reference
-lines "$project"/harness/!(cli)/**/*.c | compile_unguided harness "${harness[@]}"
+lines "$project"/harness/!(cli|story)/**/*.c | compile_unguided harness "${harness[@]}"
 lines "$project"/targets/glue/*.c | compile_unguided glue "${harness[@]}"
 lines "$project"/targets/fuzz_{sequential,interleaved}.c "$project/oss-fuzz/encode_seed.c" |
     compile_unguided main "${harness[@]}"

@@ -8,7 +8,7 @@ architectures:
   - x86_64
 fuzzing_engines:
   - libfuzzer
-  - afl
+  - afl  # mutates bytes only: OSS-Fuzz cannot be made to load a custom mutator for it
 sanitizers:
   - address
   - undefined

@@ -89,14 +89,16 @@ def rehearse(combination: str, builds: int) -> None:
 
 def write_submission(folder: Path, repo: str, contact: str) -> None:
     """Both values have been checked, and hold nothing that YAML or a shell would interpret."""
-    values = {"@REPO@": repo, "@CONTACT@": contact}
+    # OSS-Fuzz's header check refuses a new file with any other holder or year.
+    copyright_line = f"Copyright {time.gmtime().tm_year} Google LLC"
+    values = {"@REPO@": repo, "@CONTACT@": contact, "Copyright The icfuzz authors": copyright_line}
     folder.mkdir(parents=True, exist_ok=True)
-    for name in "project.yaml", "Dockerfile":
-        text = (SOURCE / "oss-fuzz" / name).read_text()
-        text = re.sub(r"^# \./build\.sh .*\n", "", text)
-        (folder / name).write_text(re.sub("|".join(values), lambda found: values[found[0]], text))
-    shutil.copy(SOURCE / ".clusterfuzzlite" / "build.sh", folder)
+    for name in "oss-fuzz/project.yaml", "oss-fuzz/Dockerfile", ".clusterfuzzlite/build.sh":
+        copy = Path(shutil.copy(SOURCE / name, folder))
+        text = re.sub(r"^# \./build\.sh .*\n", "", copy.read_text())
+        copy.write_text(re.sub("|".join(values), lambda found: values[found[0]], text))
     print(f"wrote {folder}\nCopy it to projects/icfuzz in a fork of google/oss-fuzz.")
+    print(f"Its Dockerfile and build.sh say '{copyright_line}', as that repository requires.")
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -3,9 +3,10 @@
 import re
 import shutil
 import sys
+import time
 import unittest
 
-from build_support import BUILD, SOURCE, ScratchTest, build_sh
+from build_support import BUILD, SOURCE, ScratchTest, build_sh, run
 
 sys.path.append(str(SOURCE / "scripts"))
 import oss_fuzz_checks as checks
@@ -20,6 +21,16 @@ class OssFuzzTest(ScratchTest):
 
     def test_rehearsal(self):
         self.assert_exit(self.oss_fuzz("--only", "libfuzzer-address"), 0, "passed")
+
+    def test_only_the_coverage_build_makes_static_names_unique(self):
+        (self.scratch / "icfuzz").symlink_to(SOURCE)
+        folders = {"SRC": self.scratch, "WORK": self.scratch / "work", "OUT": self.scratch / "out"}
+        tools = {"CC": "echo", "CXX": "false", "LIB_FUZZING_ENGINE": ""}  # stops before it links
+        for sanitizer in "coverage", "address":
+            log = run(SOURCE / "oss-fuzz" / "build.sh", SANITIZER=sanitizer, **folders, **tools)
+            compiles = [line for line in log.stdout.splitlines() if " -c " in line]
+            unique = {"-funique-internal-linkage-names" in line for line in compiles}
+            self.assertEqual(unique, {sanitizer == "coverage"})
 
     def test_the_checks_can_fail(self):
         target = BUILD / "libfuzzer-address" / "fuzz_scenario"
@@ -45,6 +56,7 @@ class OssFuzzTest(ScratchTest):
         self.assertIn(repo, files["Dockerfile"])
         for name in "Dockerfile", "build.sh":
             self.assertIn("http://www.apache.org/licenses/LICENSE-2.0", files[name])
+            self.assertIn(f"# Copyright {time.gmtime().tm_year} Google LLC\n", files[name])
         self.assertNotRegex("".join(files.values()), "@[A-Z]+@")
 
     def test_no_folder_without_a_sound_repository_and_contact(self):
