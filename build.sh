@@ -90,7 +90,8 @@ fuzz)
 test) needs=(build afl test) ;;
 lint) needs=(build lint) ;;
 coverage) needs=(build python) ;;
-bench | bugs | mutants) needs=(build python patch) ;;
+bench | bugs) needs=(build python patch) ;;
+mutants) needs=(build python mutants) ;;
 package) needs=(build afl package) ;;
 oss-fuzz) needs=(build afl python zip) ;;
 *) wrong_call "unknown command '$command'; see ./build.sh --help" ;;

@@ -1,6 +1,7 @@
 """Looks for blind spots: how many mechanical mutants of impl_fast does the harness catch?
 
-An interrupted run resumes where it stopped. Exits 1 if fewer than 90% are caught.
+It scores each oracle level. An interrupted run resumes where it stopped. Exits 1 if fewer than 90%
+are caught at the level `all`.
 """
 
 import argparse
@@ -9,16 +10,16 @@ import difflib
 import json
 import sys
 from collections import Counter
-from dataclasses import asdict
 from pathlib import Path
 
 from mutants_operators import OPERATORS, Mutant, mutants_of, shuffled
-from mutants_trial import BUILD, FUZZ_RUNS, IMPL, BrokenControl, Outcome, attempt, fingerprint
+from mutants_trial import (BUILD, FUZZ_RUNS, IMPL, LEVELS, BrokenControl, Catch, Catches, attempt,
+                           compile_flags, fingerprint)
 
 TARGET_PERCENT = 90
 SURVIVORS = Path(__file__).with_name("survivors.tsv")
 
-Results = dict[Mutant, Outcome]
+Results = dict[Mutant, Catches]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -28,6 +29,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--count", type=int, default=400, help="how many that compile to try (default: 400)")
     add("--seed", type=int, default=4, help="of the sample (default: 4)")
     add("--sanitizer", action="append", choices=FUZZ_RUNS, help="only this build; may be repeated")
+    add("--oracle", action="append", choices=LEVELS, help="only this level; may be repeated")
     add("--show", action="store_true", help="print the mutants as patches, and run nothing")
     arguments = parser.parse_args()
     if arguments.count < 1:
@@ -51,34 +53,38 @@ def as_patch(mutant: Mutant, source: str) -> str:
     return f"{mutant.name}\n" + "".join(difflib.unified_diff(old, new, f"a/{path}", f"b/{path}"))
 
 
-def check_control(sources: dict[str, str], sanitizers: list[str]) -> None:
+def check_control(sources: dict[str, str], sanitizers: list[str], levels: list[str]) -> None:
     file, text = next(iter(sources.items()))
-    outcome = attempt(file, text, sanitizers)
-    if outcome.verdict != "survived":
-        raise BrokenControl(f"{outcome.verdict} {outcome.stage} {outcome.signature}")
+    for level in levels:
+        if (catches := attempt(file, text, sanitizers, [level])) != {}:
+            raise BrokenControl(catches or "it does not compile")
 
 
 def measure(
-    mutants: list[Mutant], sources: dict[str, str], count: int, sanitizers: list[str]
+    mutants: list[Mutant],
+    sources: dict[str, str],
+    count: int,
+    sanitizers: list[str],
+    levels: list[str],
 ) -> Results:
-    """The outcomes of the first mutants that compile."""
-    saved = BUILD / "mutants" / f"{fingerprint(sanitizers)}.json"
+    """How the first mutants that compile are caught."""
+    saved = BUILD / "mutants" / f"{fingerprint(sanitizers, levels)}.json"
     saved.parent.mkdir(exist_ok=True)
     known = json.loads(saved.read_text()) if saved.exists() else {}
     if not known:
-        check_control(sources, sanitizers)
+        check_control(sources, sanitizers, levels)
     results: Results = {}
     for mutant in mutants:
         if mutant.name not in known:
             text = mutant.apply(sources[mutant.file])
-            known[mutant.name] = asdict(attempt(mutant.file, text, sanitizers))
+            known[mutant.name] = attempt(mutant.file, text, sanitizers, levels)
             saved.with_suffix(".new").write_text(json.dumps(known, indent=1))
             saved.with_suffix(".new").replace(saved)
-        outcome = Outcome(**known[mutant.name])
-        if outcome.verdict != "invalid":
-            results[mutant] = outcome
-            line = f"{outcome.verdict:8} {outcome.stage:15} {mutant.name} {outcome.signature}"
-            print(f"{len(results):4} {line}", file=sys.stderr)
+        if known[mutant.name] is not None:
+            results[mutant] = {level: Catch(*catch) for level, catch in known[mutant.name].items()}
+            verdicts = [f"{level}: {catch.signature}" for level, catch in results[mutant].items()]
+            line = ", ".join(verdicts) or "survived"
+            print(f"{len(results):4} {mutant.name} {line}", file=sys.stderr)
         if len(results) == count:
             break
     return results
@@ -90,36 +96,46 @@ def print_counts(heading: str, counts: Counter[str]) -> None:
         print(f"| {name} | {count} |")
 
 
-def report(mutants: list[Mutant], results: Results) -> bool:
-    """Returns whether the target is met. No survivor is taken out of the rate."""
-    caught = [mutant for mutant, outcome in results.items() if outcome.verdict == "caught"]
-    print("\n| Operator | Sites | Tried | Caught | Rate |\n|---|---|---|---|---|")
-    for operator in (*OPERATORS, "all"):
-        sites, tried, found = (
-            sum(operator in (mutant.operator, "all") for mutant in group)
-            for group in (mutants, results, caught)
-        )
-        if tried:
-            print(f"| {operator} | {sites} | {tried} | {found} | {found / tried:.1%} |")
-    print_counts("First caught by", Counter(results[mutant].stage for mutant in caught))
+def print_operators(mutants: list[Mutant], results: Results, levels: list[str]) -> None:
+    print(f"\n| Operator | Sites | Tried | Caught at {' | at '.join(levels)} |")
+    print("|---" * (3 + len(levels)) + "|")
+    caught = [[mutant for mutant in results if level in results[mutant]] for level in levels]
+    for operator in OPERATORS:
+        groups = mutants, list(results), *caught
+        counts = [sum(mutant.operator == operator for mutant in group) for group in groups]
+        if counts[1]:
+            print(f"| {operator} | {' | '.join(map(str, counts))} |")
+
+
+def report(mutants: list[Mutant], results: Results, levels: list[str]) -> bool:
+    """Returns whether the target is met. No survivor is taken out of a rate."""
+    print_operators(mutants, results, levels)
+    strictest = levels[0]
+    stages = Counter(catches[strictest].stage for catches in results.values() if catches)
+    print_counts(f"First caught at {strictest} by", stages)
 
     labels = read_labels()
-    survivors = {m.name: labels.get(m.name, "unclassified") for m in results if m not in caught}
+    survivors = {m.name: labels.get(m.name, "unclassified") for m in results if not results[m]}
     print_counts("Survivors, model-labelled", Counter(survivors.values()))
     print()
     for name, label in sorted(survivors.items()):
         if label == "unclassified":
             print(f"not in {SURVIVORS.name}: {name}")
-    met = 100 * len(caught) >= TARGET_PERCENT * len(results)
-    rate = f"caught {len(caught)} of {len(results)} ({len(caught) / len(results):.1%})"
-    print(f"{rate}: the target of {TARGET_PERCENT}% is {'met' if met else 'missed'}")
+    for level in reversed(levels):
+        caught = sum(level in catches for catches in results.values())
+        print(f"--oracle {level}: caught {caught} of {len(results)} ({caught / len(results):.1%})")
+    if strictest != "all":
+        return True
+    met = 100 * stages.total() >= TARGET_PERCENT * len(results)
+    print(f"the target of {TARGET_PERCENT}% at all is {'met' if met else 'missed'}")
     return met
 
 
 def main() -> int:
     arguments = parse_arguments()
     sources = read_sources()
-    mutants = [mutant for file, text in sources.items() for mutant in mutants_of(file, text)]
+    flags = compile_flags()
+    mutants = [one for file, text in sources.items() for one in mutants_of(file, text, flags)]
     for text in arguments.only:
         if not any(text in mutant.name for mutant in mutants):
             print(f"no mutant has '{text}' in its name", file=sys.stderr)
@@ -130,15 +146,17 @@ def main() -> int:
         for mutant in mutants[: arguments.count]:
             print(as_patch(mutant, sources[mutant.file]))
         return 0
+    sanitizers = arguments.sanitizer or list(FUZZ_RUNS)
+    levels = [level for level in LEVELS if level in (arguments.oracle or LEVELS)]
     try:
-        results = measure(mutants, sources, arguments.count, arguments.sanitizer or list(FUZZ_RUNS))
+        results = measure(mutants, sources, arguments.count, sanitizers, levels)
     except BrokenControl as error:
         print(f"impl_fast fails with no mutation: {error}", file=sys.stderr)
         return 3
     if not results:
         print("none of these mutants compiles", file=sys.stderr)
         return 2
-    return 0 if report(mutants, results) else 1
+    return 0 if report(mutants, results, levels) else 1
 
 
 if __name__ == "__main__":

@@ -7,19 +7,14 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from mutants_syntax import JUMPS, OPENERS, Function, Parser, Statement, Tokens, find_unnested, words
+from mutants_source import Function, Span, Statement, functions_in
 
 OPERATORS = ("delete", "negate", "swap", "unlock", "weaken")
+JUMPS = ("return", "break", "continue", "goto")
 UNLOCKS = {"ic_lock_acquire": "ic_lock_release", "nmethod_lock_sites": "nmethod_unlock_sites"}
 ORDER = re.compile(r"(__ATOMIC_)?(ACQUIRE|RELEASE|ACQ_REL|SEQ_CST)")
-BEFORE_CONDITION = (*OPENERS, ",", "=", "?", ":", ";", "return")
 
-
-@dataclass(frozen=True, order=True)
-class Edit:
-    start: int
-    end: int
-    text: str
+Edit = tuple[Span, str]
 
 
 @dataclass(frozen=True)
@@ -30,91 +25,74 @@ class Mutant:
     edits: tuple[Edit, ...]
 
     def apply(self, source: str) -> str:
-        for edit in sorted(self.edits, reverse=True):
-            source = source[: edit.start] + edit.text + source[edit.end :]
+        for span, text in sorted(self.edits, reverse=True):
+            source = source[: span.start] + text + source[span.end :]
         return source
-
-
-def text_of(source: str, tokens: Tokens) -> str:
-    return source[tokens[0].start : tokens[-1].end]
-
-
-def replace(tokens: Tokens, text: str) -> Edit:
-    return Edit(tokens[0].start, tokens[-1].end, text)
 
 
 def does_something(statement: Statement) -> bool:
     """ic_pass is only a place to park at. A declaration does something if it holds a call."""
     if statement.is_declaration:
-        return re.search(r"\w \(", words(statement.tokens)) is not None
-    return statement.first != "ic_pass"
+        return re.search(r"\w \(", " ".join(statement.words)) is not None
+    return statement.words[0] != "ic_pass"
 
 
 def deletions(function: Function) -> Iterator[list[Edit]]:
-    for statement in function.statements():
+    for statement in function.statements:
         if does_something(statement) and not statement.is_declaration:
-            yield [replace(statement.tokens, ";")]
+            yield [(statement.span, ";")]
 
 
-def negations(source: str, function: Function) -> Iterator[list[Edit]]:
-    conditions = [each.condition for each in function.statements() if each.first != "switch"]
-    points = {t for each in function.statements() if each.first == "ic_pass" for t in each.tokens}
-    tokens = function.block.tokens
-    for at, token in enumerate(tokens):
-        if token.text == "?" and token not in points:
-            before = find_unnested(tokens, at - 1, BEFORE_CONDITION, step=-1)
-            conditions.append(tokens[before + 1 : at])
-    for condition in filter(None, conditions):
-        yield [replace(condition, f"!({text_of(source, condition)})")]
+def negations(function: Function) -> Iterator[list[Edit]]:
+    points = [each.span for each in function.statements if each.words[0] == "ic_pass"]
+    for condition in function.conditions:
+        if not any(point.start < condition.start < point.end for point in points):
+            yield [(condition, f"!({condition.text})")]
 
 
-def swaps(source: str, function: Function) -> Iterator[list[Edit]]:
-    for run in function.runs():
+def swaps(function: Function) -> Iterator[list[Edit]]:
+    for run in function.runs:
         for first, second in itertools.pairwise(filter(does_something, run)):
             # Behind a jump, the first would merely be deleted.
-            if second.first not in JUMPS:
-                yield [
-                    replace(first.tokens, text_of(source, second.tokens)),
-                    replace(second.tokens, text_of(source, first.tokens)),
-                ]
+            if second.words[0] not in JUMPS:
+                yield [(first.span, second.span.text), (second.span, first.span.text)]
 
 
 def releases(statement: Statement, acquire: Statement) -> bool:
-    lock = acquire.tokens[find_unnested(acquire.tokens, 2, (",",)) + 1 :]
-    same_lock = words(statement.tokens).endswith(words(lock))
-    return statement.first == UNLOCKS[acquire.first] and same_lock
+    lock = acquire.words[acquire.words.index(",") + 1 :]
+    return statement.words[0] == UNLOCKS[acquire.words[0]] and statement.words[-len(lock) :] == lock
 
 
 def lock_pairs(function: Function, later: list[Function]) -> Iterator[list[Edit]]:
     """The partner is the next release; an earlier one, around a wait; or a later function's."""
-    own = function.statements()
+    own = function.statements
     for at, acquire in enumerate(own):
-        if acquire.first in UNLOCKS:
-            candidates = own[at:] + own[:at] + [s for other in later for s in other.statements()]
+        if acquire.words[0] in UNLOCKS:
+            candidates = own[at:] + own[:at] + [s for other in later for s in other.statements]
             release = next(each for each in candidates if releases(each, acquire))
-            yield [replace(acquire.tokens, ";"), replace(release.tokens, ";")]
+            yield [(acquire.span, ";"), (release.span, ";")]
 
 
 def weakenings(function: Function) -> Iterator[list[Edit]]:
-    for token in function.block.tokens:
+    for token in function.tokens:
         if order := ORDER.fullmatch(token.text):
-            yield [replace([token], f"{order[1] or ''}RELAXED")]
+            yield [(token, f"{order[1] or ''}RELAXED")]
 
 
-def mutants_of(file: str, source: str) -> Iterator[Mutant]:
-    functions = list(Parser(source).functions())
+def mutants_of(file: str, source: str, flags: list[str]) -> Iterator[Mutant]:
+    functions = functions_in(file, source, flags)
     for at, function in enumerate(functions):
         sites = (
             deletions(function),
-            negations(source, function),
-            swaps(source, function),
+            negations(function),
+            swaps(function),
             lock_pairs(function, functions[at + 1 :]),
             weakenings(function),
         )
         for operator, choices in zip(OPERATORS, sites):
             seen: Counter[str] = Counter()
             for edits in choices:
-                old = "".join("".join(source[edit.start : edit.end] for edit in edits).split())
+                old = "".join("".join(span.text for span, _ in edits).split())
                 seen[old] += 1
                 digest = hashlib.sha256(f"{seen[old]} {old}".encode()).hexdigest()[:6]
                 name = f"{file}:{function.name}:{operator}:{digest}"

@@ -25,6 +25,11 @@ has_runtimes() {
     [[ $1 && -f $("$1" -print-file-name=include/fuzzer/FuzzedDataProvider.h 2>/dev/null) ]]
 }
 
+has_clang_bindings() {
+    PYTHONPATH=$SCRIPTS/../bench python3 -B -c \
+        'import mutants_source; mutants_source.Index.create()' &>/dev/null
+}
+
 major_version() {
     "$1" -dumpversion 2>/dev/null | cut -d. -f1
 }
@@ -52,6 +57,9 @@ missing_packages() {
             has_runtimes afl-clang-fast || echo "libclang-rt-$(major_version afl-clang-fast)-dev"
             ;;
         test | python) has_program python3 || echo python3 ;;&
+        test | mutants)
+            has_clang_bindings || printf '%s\n' "python3-clang-$version" "libclang-$version-dev"
+            ;;&
         test | patch) has_program patch || echo patch ;;&
         test | zip) has_program zip || echo zip ;;&
         test | lint) has_header cmocka.h || echo libcmocka-dev ;;&

@@ -10,11 +10,18 @@ sys.path.insert(0, str(SOURCE / "bench"))
 
 from mutants_operators import mutants_of, shuffled
 
+PRELUDE = """\
+typedef struct vm { int a, b, word; } vm;
+enum { P_LOCK, P_UNLOCK, P_LOAD, P_SEEN, P_LOADED, A };
+int a(), b(), c(), f(), g(), name(), ic_lock_acquire(), ic_lock_release(), ic_pass(), i, x, *p;
+vm *v;
+#define IC_LOAD(point, cell, order) ((point) ? *(cell) : __atomic_load_n(cell, __ATOMIC_##order))
+"""
 TEXT = """\
 #define BLOCK(x) { x; }
 static const int table[] = {1, 2};
 
-/* if (comment) { RELEASE; } */
+/* if (comment) { RELEASE; } à la carte */
 static int sample(vm *v) {
     int unused;
     ic_lock_acquire(P_LOCK, &v->a);
@@ -34,8 +41,13 @@ RELEASE_A = "ic_lock_release(P_UNLOCK, &v->a);"
 RETURN = "return f(1, seen == g(2, 3) ? 4 : 5);"
 
 
+def mutants_in(text):
+    return list(mutants_of("a.c", PRELUDE + text, ["-std=c17"]))
+
+
 def mutated(operator, text=TEXT):
-    return [one.apply(text) for one in mutants_of("a.c", text) if one.operator == operator]
+    mutants = [one for one in mutants_in(text) if one.operator == operator]
+    return [one.apply(PRELUDE + text).removeprefix(PRELUDE) for one in mutants]
 
 
 def exchanged(first, second):
@@ -52,16 +64,24 @@ class OperatorTest(unittest.TestCase):
         self.assertEqual(mutated("negate"), [TEXT.replace("(seen)", "(!(seen))"), ternary])
 
     def test_negate_takes_every_loop_that_has_a_condition(self):
-        loops = "void f() { for (;;) {} for (i = 0; %s; i++) {} do {} while (%s); while (%s) {} }"
+        loops = "void h() { for (;; i++) {} for (i = 0; %s;) {} do {} while (%s); while (%s) {} }"
         cases = [("!(a)", "b", "c"), ("a", "!(b)", "c"), ("a", "b", "!(c)")]
         self.assertEqual(mutated("negate", loops % ("a", "b", "c")), [loops % c for c in cases])
+
+    def test_negate_reaches_the_arguments_of_a_macro_but_not_its_body(self):
+        text = "void h() { IC_LOAD(P_LOAD, %s ? p : &x, RELAXED); }"
+        self.assertEqual(mutated("negate", text % "i"), [text % "!(i)"])
+
+    def test_a_source_that_does_not_compile_is_refused(self):
+        with self.assertRaisesRegex(ValueError, "a.c:6.*undeclared identifier 'typo'"):
+            mutants_in("void h() { typo++; }")
 
     def test_swap_reaches_over_a_point_but_not_into_a_block_or_past_a_return(self):
         pairs = [(ACQUIRE, LOAD), (LOAD, IF), (IF, RELEASE_B), (RELEASE_B, RELEASE_A)]
         self.assertEqual(mutated("swap"), [exchanged(*pair) for pair in pairs])
 
     def test_swap_stays_within_a_case(self):
-        text = "void f() { switch (x) { case A: %s default: c(); } }"
+        text = "void h() { switch (x) { case A: %s default: c(); } }"
         self.assertEqual(mutated("swap", text % "a(); b();"), [text % "b(); a();"])
 
     def test_unlock_drops_both_ends_of_the_same_lock(self):
@@ -73,19 +93,19 @@ class OperatorTest(unittest.TestCase):
 
     def test_weaken_relaxes_both_spellings(self):
         self.assertEqual(mutated("weaken"), [TEXT.replace("ACQUIRE", "RELAXED")])
-        text = "void f() { __atomic_load_n(p, __ATOMIC_%s); }"
+        text = "void h() { __atomic_load_n(p, __ATOMIC_%s); }"
         self.assertEqual(mutated("weaken", text % "SEQ_CST"), [text % "RELAXED"])
 
     def test_a_sample_goes_by_its_seed_and_outlives_edits_elsewhere(self):
         def sample(text, seed):
-            return [one.name for one in shuffled(list(mutants_of("a.c", text)), seed)]
+            return [one.name for one in shuffled(mutants_in(text), seed)]
 
-        edited = "void other() { more(); }\n" + TEXT.replace("\n", "\r\n")
+        edited = "void other() { a(); }\n" + TEXT.replace("\n", "\r\n")
         self.assertEqual([n for n in sample(edited, 1) if ":other:" not in n], sample(TEXT, 1))
         self.assertNotEqual(sample(TEXT, 2), sample(TEXT, 1))
 
     def test_equal_statements_get_different_names(self):
-        names = [one.name for one in mutants_of("a.c", "void f() { a(); a(); a(); }")]
+        names = [one.name for one in mutants_in("void h() { a(); a(); a(); }")]
         self.assertEqual(len(set(names)), 5)
 
 
@@ -94,9 +114,11 @@ class CommandTest(unittest.TestCase):
         return run(sys.executable, "-B", SOURCE / "bench" / "mutants.py", *arguments)
 
     def test_a_mutant_that_loses_every_holder_is_caught(self):
-        result = self.mutants("--sanitizer", "none", "holder_release_queued:negate")
+        levels = ["--oracle", "safety", "--oracle", "all"]
+        result = self.mutants("--sanitizer", "none", *levels, "holder_release_queued:negate")
         self.assertEqual(result.returncode, 0, result.stdout)
-        self.assertIn("caught 1 of 1 (100.0%)", result.stdout)
+        for level in "safety", "all":
+            self.assertIn(f"--oracle {level}: caught 1 of 1 (100.0%)", result.stdout)
 
     def test_a_name_that_matches_nothing_is_refused(self):
         result = self.mutants("no_such_function")
