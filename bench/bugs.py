@@ -1,4 +1,5 @@
-"""Measures how soon each planted bug is found from an empty corpus, beside three baselines.
+"""Measures how soon each planted bug is shown to do harm, from an empty corpus, beside three
+baselines, and how many bugs each oracle level finds.
 
 Times are CPU seconds. Each search is saved as it ends, and a later run goes on from there unless
 the patch or the build has changed. docs/evidence.md gives the method."""
@@ -14,9 +15,9 @@ from pathlib import Path
 from bugs_catalogue import Bug, read_catalogue
 from bugs_plot import plot
 from bugs_results import Results, Trial, is_decided, summarise
-from bugs_run import FINDING, HARM, METHODS, Failure, Method, Outcome, applies, build, search
-from bugs_table import (EVERY_FINDING_SECONDS, EVERY_HARM_SECONDS, Measured, targets_table,
-                        times_table)
+from bugs_run import HARM, LEVELS, METHODS, Failure, Method, Outcome, applies, build, search
+from bugs_table import (EVERY_FINDING_SECONDS, EVERY_HARM_SECONDS, Measured, harm_table,
+                        levels_table, origins, targets_table, times_table)
 
 EXIT_WRONG_CALL, EXIT_FAILED, EXIT_INTERRUPTED = 2, 3, 130
 SOURCE = Path(os.environ.get("ICFUZZ_SOURCE", Path(__file__).parent.parent)).resolve()
@@ -36,7 +37,7 @@ def parse_arguments(catalogue: dict[str, Bug]) -> argparse.Namespace:
     add("--method", action="append", choices=[method.name for method in METHODS],
         help="run only this search; may be repeated")
     add("--seeds", type=positive, default=5, metavar="N", help="use seeds 1 to N (default: 5)")
-    for name, what, default in [("finding", "a first finding", EVERY_FINDING_SECONDS),
+    for name, what, default in [("finding", "each level above safety", EVERY_FINDING_SECONDS),
                                 ("harm", "harm", EVERY_HARM_SECONDS),
                                 ("baseline", "a baseline", 60)]:
         add(f"--{name}-cap", type=positive, default=default, metavar="SECONDS",
@@ -63,7 +64,7 @@ class Benchmark:
         return "thread" if bug.needs_tsan else str(self.options.sanitizer)
 
     def cap(self, method: Method) -> int:
-        caps = {FINDING: self.options.finding_cap, HARM: self.options.harm_cap}
+        caps = dict.fromkeys(LEVELS, self.options.finding_cap) | {HARM: self.options.harm_cap}
         return int(caps.get(method, self.options.baseline_cap))
 
     def current_build(self, bug: Bug) -> str:
@@ -117,10 +118,20 @@ def report(measured: Measured, catalogue_size: int, options: argparse.Namespace)
     count = sum(bool(row) for row in measured.values())
     if count == 0:
         raise ValueError(f"{options.out} holds no results for these bugs, seeds and sanitizer")
-    page = (f"{count} of {catalogue_size} bugs, {options.seeds} seeds, sanitizer "
-            f"{options.sanitizer}. Each cell is the median / the worst in CPU seconds\n"
-            "(the median in inputs); > marks a search that reached its cap.\n\n"
-            f"{times_table(measured)}\n{targets_table(measured)}")
+    page = f"""\
+Time to harm: CPU seconds from an empty corpus to a finding at --oracle safety, with no reference.
+A bug's time is the median of {options.seeds} seeds; > marks a search that reached its cap.
+
+{harm_table(measured)}
+Bugs found at each level, on most seeds. One that is known to do no harm is not run at safety.
+
+{levels_table(measured)}
+{count} of {catalogue_size} bugs, under the sanitizer {options.sanitizer}.
+By origin, {origins(measured)}.
+Each cell is the median / the worst in CPU seconds (the median in inputs).
+
+{times_table(measured)}
+{targets_table(measured)}"""
     (options.out / "bugs.md").write_text(page)
     (options.out / "bugs.svg").write_text(plot(measured))
     print(f"{page}\nwritten to {options.out}: bugs.md, bugs.svg and results.jsonl")

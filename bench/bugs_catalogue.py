@@ -4,10 +4,19 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+# What a header's `Fidelity:` line may say, and what to call several such bugs.
+FIDELITIES = {
+    "the real defect": "real defects of HotSpot",
+    "the real defect, as inferred from the code": "real defects with an inferred mechanism",
+    "a design change undone": "design changes undone",
+    "an analogy": "analogies",
+}
+
 
 @dataclass(frozen=True)
 class Bug:
     patch: Path
+    fidelity: str
     race: bool
     harm: bool
     needs_tsan: bool
@@ -28,6 +37,7 @@ def read_bug(patch: Path) -> Bug:
 
     return Bug(
         patch,
+        fidelity=header("Fidelity", "|".join(FIDELITIES)),
         race=header("Race", "yes|no") == "yes",
         harm=header("Harm", "yes|no") == "yes",
         needs_tsan="--sanitizer thread" in header("Replay", ".*"),

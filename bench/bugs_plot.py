@@ -4,14 +4,13 @@ import math
 from html import escape
 
 from bugs_results import Summary
-from bugs_run import FINDING, GENERATOR, HARM, METHODS, STOCK, STRESS, Method
+from bugs_run import METHODS, Method
 from bugs_table import Measured
 
 LEFT, AXIS, RIGHT = 290, 600, 30
-TOP, ROW, BOTTOM = 44, 26, 62
+TOP, ROW, BOTTOM = 44, 34, 62
 # Okabe and Ito's colours, which stay apart under colour blindness.
-COLOURS = {FINDING: "#0072b2", HARM: "#000000", GENERATOR: "#009e73", STOCK: "#e69f00",
-           STRESS: "#cc79a7"}
+COLOURS = dict(zip(METHODS, "#000000 #009e73 #e69f00 #cc79a7 #d55e00 #56b4e9 #0072b2".split()))
 
 
 class Axis:
@@ -49,7 +48,7 @@ def plot(measured: Measured) -> str:
     width, bottom = LEFT + AXIS + RIGHT, TOP + ROW * len(measured)
     parts = [f'<rect width="{width}" height="{bottom + BOTTOM}" fill="white"/>']
     for index, method in enumerate(METHODS):
-        x = LEFT + index * AXIS / len(METHODS)
+        x = RIGHT + index * (LEFT + AXIS) / len(METHODS)
         parts += [dot(x, TOP / 2, method), text(x + 8, TOP / 2 + 4, method.title)]
     for power in range(axis.low, axis.high + 1):
         x = axis.x(10**power)

@@ -22,30 +22,25 @@ class Method:
     title: str
     target: str
     search: str
+    oracle: str = "safety"
     flags: tuple[str, ...] = ()
 
 
-FINDING = Method("finding", "first finding", "interleaved", "guided")
 HARM = Method("harm", "harm", "interleaved", "guided")
+OUTCOMES = Method("outcomes", "at outcomes", "interleaved", "guided", "outcomes")
+INVARIANTS = Method("invariants", "at invariants", "interleaved", "guided", "invariants")
+FINDING = Method("finding", "at all", "interleaved", "guided", "all")
 GENERATOR = Method("generator", "generator alone", "interleaved", "generator")
 # libFuzzer turns its length control off in any target that defines a custom mutator.
-STOCK = Method("stock", "stock libFuzzer", "interleaved", "bytes", ("-len_control=100",))
+STOCK = Method("stock", "stock libFuzzer", "interleaved", "bytes", flags=("-len_control=100",))
 STRESS = Method("stress", "real threads", "threads", "generator")
 BASELINES = [GENERATOR, STOCK, STRESS]
-METHODS = [FINDING, HARM, *BASELINES]
+LEVELS = [HARM, OUTCOMES, INVARIANTS, FINDING]
+METHODS = [HARM, *BASELINES, OUTCOMES, INVARIANTS, FINDING]
 
 
 def applies(method: Method, bug: Bug) -> bool:
-    return bug.harm or method not in (HARM, STRESS)
-
-
-def rival(bug: Bug) -> Method:
-    """What the baselines are set against: harm, if any, since real threads show no more."""
-    return HARM if bug.harm else FINDING
-
-
-def oracle(method: Method, bug: Bug) -> str:
-    return "safety" if bug.harm and method != FINDING else "all"
+    return bug.harm or method.oracle != "safety"
 
 
 @dataclass(frozen=True)
@@ -118,7 +113,7 @@ def search(method: Method, bug: Bug, targets: Path, source: Path, seed: int, cap
                "-print_funcs=0", *method.flags]
     command += [f"-dict={path}" for path in source.glob("dicts/records.dict")]
     variables = {
-        "ICFUZZ_ORACLE": oracle(method, bug),
+        "ICFUZZ_ORACLE": method.oracle,
         "ICFUZZ_SEARCH": method.search,
         "ICFUZZ_STATS": str(stats),
         "ASAN_OPTIONS": "symbolize=0",

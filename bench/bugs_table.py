@@ -1,10 +1,12 @@
 """The measurements as Markdown, and each target as met or missed."""
 
+from collections import Counter
 from statistics import geometric_mean
 
-from bugs_catalogue import Bug
+from bugs_catalogue import FIDELITIES, Bug
 from bugs_results import Figure, Summary
-from bugs_run import FINDING, GENERATOR, HARM, METHODS, STOCK, STRESS, Method, applies, rival
+from bugs_run import (BASELINES, FINDING, GENERATOR, HARM, LEVELS, METHODS, STOCK, STRESS, Method,
+                      applies)
 
 Measured = dict[Bug, dict[Method, Summary]]
 Verdict = tuple[bool | None, str]  # None if it was not measured
@@ -51,6 +53,42 @@ def column(measured: Measured, method: Method) -> dict[Bug, Summary]:
     return {bug: measured[bug][method] for bug in bugs} if complete else {}
 
 
+def median_bug(summaries: list[Summary]) -> Figure:
+    """Of an even number, the slower of the middle two."""
+    return sorted(summary.median for summary in summaries)[len(summaries) // 2]
+
+
+def found(summaries: list[Summary]) -> int:
+    return sum(not summary.median.capped for summary in summaries)
+
+
+def origins(measured: Measured) -> str:
+    counts = Counter(bug.fidelity for bug in measured)
+    return ", ".join(f"{plural}: {counts[fidelity]}" for fidelity, plural in FIDELITIES.items())
+
+
+def harm_table(measured: Measured) -> str:
+    rows = [["search", "the median bug", "bugs found", "the median race", "races found"]]
+    for method in HARM, *BASELINES:
+        if summaries := column(measured, method):
+            row = ["icfuzz" if method == HARM else method.title]
+            for group in list(summaries.values()), [s for b, s in summaries.items() if b.race]:
+                row.append(f"{seconds(median_bug(group))} s" if group else "none")
+                row.append(f"{found(group)} of {len(group)}")
+            rows.append(row)
+    return markdown(rows)
+
+
+def levels_table(measured: Measured) -> str:
+    rows = [["--oracle", "bugs found", "not found"]]
+    for method in LEVELS:
+        if summaries := column(measured, method):
+            missed = [b.name for b in measured if b not in summaries or summaries[b].median.capped]
+            count = f"{len(measured) - len(missed)} of {len(measured)}"
+            rows.append([method.oracle, count, ", ".join(missed)])
+    return markdown(rows)
+
+
 def within(figure: Figure, limit: float) -> bool:
     return not figure.capped and figure.value <= limit
 
@@ -65,19 +103,17 @@ def every_run_within(measured: Measured, method: Method, limit: float) -> Verdic
 
 
 def median_bug_within(measured: Measured, limit: float) -> Verdict:
-    medians = sorted(summary.median for summary in column(measured, FINDING).values())
-    if not medians:
+    summaries = list(column(measured, FINDING).values())
+    if not summaries:
         return NOT_MEASURED
-    middle = medians[len(medians) // 2]
+    middle = median_bug(summaries)
     return within(middle, limit), f"{seconds(middle)} s"
 
 
 def contests(measured: Measured, baseline: Method) -> dict[Bug, tuple[Summary, Summary]]:
     """For each bug, icfuzz's summary and then the baseline's."""
-    theirs = column(measured, baseline)
-    if any(rival(bug) not in measured[bug] for bug in theirs):
-        return {}
-    return {bug: (measured[bug][rival(bug)], theirs[bug]) for bug in theirs}
+    ours, theirs = column(measured, HARM), column(measured, baseline)
+    return {bug: (ours[bug], theirs[bug]) for bug in theirs if ours}
 
 
 def speedup_on_races(measured: Measured, baseline: Method) -> Verdict:
@@ -111,10 +147,6 @@ def beats_slow_generator(measured: Measured) -> Verdict:
 
 def targets_table(measured: Measured) -> str:
     verdicts = {
-        f"every bug found within {EVERY_FINDING_SECONDS} s, on every seed":
-            every_run_within(measured, FINDING, EVERY_FINDING_SECONDS),
-        f"the median bug found within {MEDIAN_FINDING_SECONDS} s":
-            median_bug_within(measured, MEDIAN_FINDING_SECONDS),
         f"all harm shown within {EVERY_HARM_SECONDS} s, on every seed":
             every_run_within(measured, HARM, EVERY_HARM_SECONDS),
         f"races {RACE_SPEEDUP} times sooner than {STRESS.title}":
@@ -123,6 +155,10 @@ def targets_table(measured: Measured) -> str:
             speedup_on_races(measured, STOCK),
         f"sooner wherever the generator takes over {SLOW_GENERATOR_SECONDS} s":
             beats_slow_generator(measured),
+        f"at all, every bug found within {EVERY_FINDING_SECONDS} s, on every seed":
+            every_run_within(measured, FINDING, EVERY_FINDING_SECONDS),
+        f"at all, the median bug found within {MEDIAN_FINDING_SECONDS} s":
+            median_bug_within(measured, MEDIAN_FINDING_SECONDS),
     }
     words = {True: "met", False: "MISSED", None: "not measured"}
     rows = [[target, words[met], evidence] for target, (met, evidence) in verdicts.items()]
