@@ -17,8 +17,8 @@ WORKER = "libfuzzer-none/worker"
 class SourcesTest(ScratchTest):
     def setUp(self):
         super().setUp()
-        self.sources = self.scratch / "my $impl: (new)"
-        self.out = self.scratch / "out dir"
+        self.sources = self.scratch / "my $impl: (née)"
+        self.out = self.scratch / "out dir ü"
 
     def source(self, name, content):
         return self.write(self.sources / name, content)
