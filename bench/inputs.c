@@ -3,7 +3,7 @@
  * Linked with the release build of impl_fast and compiled with BENCH_ALONE, it times that build on
  * the same inputs: no hook, no stepper and no oracle but the check of each call's result. Mapping
  * and unmapping its code memory are left out, since the fuzz build does that only once. */
-#include "frontend/run.h"
+#include "model/model.h"
 #include "search/generate.h"
 
 #include <linux/seccomp.h>
@@ -20,6 +20,7 @@ enum {
 };
 
 static input inputs[INPUTS];
+static model *oracles;
 static double untimed;
 
 static double seconds(void) {
@@ -33,7 +34,7 @@ static void make_inputs(size_t records) {
         rng dice = {i};
         generator g;
         inputs[i].header = generate_header(&dice);
-        generator_start(&g, &icfuzz_implementation, true, &dice);
+        generator_start(&g, NULL, &icfuzz_implementation, true, &dice);
         for (inputs[i].count = 0; inputs[i].count < records; inputs[i].count++) {
             inputs[i].records[inputs[i].count] = generator_next(&g);
         }
@@ -42,7 +43,7 @@ static void make_inputs(size_t records) {
 
 static void run_all(const run_options *options) {
     for (size_t i = 0; i < INPUTS; i++) {
-        run_input(&inputs[i], options);
+        model_run(oracles, &inputs[i], options);
     }
 }
 
@@ -109,6 +110,7 @@ static void one_round(void) {
 #endif
 
 int main(void) {
+    oracles = model_create();
     one_round(); /* warms up */
     puts("warm 1");
     one_round();

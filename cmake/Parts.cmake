@@ -5,6 +5,8 @@
 
 set(KIT "${PROJECT_BINARY_DIR}/kit")
 set(COMMON_FLAGS -D_GNU_SOURCE -O2 -g -fno-omit-frame-pointer)
+# A hook learns its caller from its return address, which a tail call would lose.
+set(HOOKED -DIC_HOOKED -fno-optimize-sibling-calls)
 set(WARNINGS -Wall -Wextra -Wshadow -Wconversion)
 
 function(find_sources variable)
@@ -51,8 +53,8 @@ endfunction()
 
 # impl_fast, in the place where build-impl puts any other implementation under test.
 function(add_impl_part name)
-    add_part(${name} SOURCES ${FAST_SOURCES} FLAGS -DIC_HOOKED ${ARGN})
-    string(JOIN " " flags ${COMMON_FLAGS} -DIC_HOOKED ${ARGN})
+    add_part(${name} SOURCES ${FAST_SOURCES} FLAGS ${HOOKED} ${ARGN})
+    string(JOIN " " flags ${COMMON_FLAGS} ${HOOKED} ${ARGN})
     file(CONFIGURE OUTPUT "${KIT}/${name}.flags" CONTENT "${flags}\n")
 endfunction()
 

@@ -3,8 +3,10 @@
 #include "cli/commands.h"
 #include "cli/input_file.h"
 #include "cli/system/files.h"
-#include "cli/trial/entries.h"
 #include "cli/trial/trial.h"
+#include "engine/journal.h"
+#include "frontend/report.h"
+#include "model/events.h"
 
 #include <err.h>
 #include <string.h>
@@ -48,17 +50,9 @@ static const struct argp parser = {
 
 static void print_trace(const char *file, verdict *result) {
     printf("trace of %s on %s:\n", file, setup_name(&result->setup).text);
-    char *rest = result->journal;
-    bool ended = false;
-    for (entry e; entry_next(&rest, &e);) {
-        if (!ended && strcmp(e.record, "end") == 0) {
-            ended = true;
-            puts(" end  every thread finishes");
-        }
-        if (strcmp(e.kind, "record") == 0) {
-            printf("%4s  %s\n", e.record, e.text);
-        } else {
-            printf("        %-9s %-8s %s\n", e.thread, e.kind, e.text);
+    for (const journal_entry *e = NULL; (e = journal_next(result->journal, e)) != NULL;) {
+        if (e->kind == EVENT_NOTE) {
+            printf("        %-9s %s\n", say_thread(e->thread), journal_text(e, 0));
         }
     }
 }

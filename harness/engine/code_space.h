@@ -1,42 +1,70 @@
-/* The memory behind ic_code_map, and which parts of it are live. */
+/* The memory behind ic_code_map, and which parts of it are live. Mapping costs more than many
+ * inputs do, so a process keeps one space, and resets what an input touched. */
 #ifndef HARNESS_ENGINE_CODE_SPACE_H
 #define HARNESS_ENGINE_CODE_SPACE_H
+
+#include "engine/address_map.h"
 
 #include <icfuzz/code.h>
 
 enum {
-    CODE_SPACE_BYTES = 1 << 20
+    CODE_SPACE_BYTES = 1 << 20,
+    CODE_GRANULES = CODE_SPACE_BYTES / IC_CODE_GRANULE,
 };
 
-/* Mapping costs more than many inputs do, so the process keeps one space, and resets what an input
- * touched. */
-const ic_code_space *code_space_get(void);
-void code_space_reset(void);
-void code_space_set_mapped(bool now);
-void code_space_check_leak(void);
+/* A dead granule remembers the blob that it was last part of. */
+typedef struct code_granule {
+    const char *what; /* null if it has never been claimed */
+    uint32_t number;
+    uint32_t fresh_from; /* the count of syncs that makes it safe to run new code here */
+    uint16_t first;      /* granule of the blob */
+    bool live;
+} code_granule;
 
-void code_space_claim(const uint8_t *blob, size_t size, const char *what, uint32_t number);
-void code_space_retire(const uint8_t *blob, size_t size);
-/* If the blob is about to take memory never used, a dead one of its kind that had room, or null. */
-const uint8_t *code_space_passed_over(const uint8_t *blob, size_t size, const char *what);
+typedef struct code_space {
+    bool mapped;
+    /* Fibers share a core, which sees its own stores, so a missing ic_code_sync has to be counted.
+     */
+    uint32_t syncs;
+    /* Every granule that this input has claimed, once. Relaxed: only the reset reads it. */
+    size_t touched_count;
+    uint16_t touched[CODE_GRANULES];
+    code_granule granules[CODE_GRANULES];
+} code_space;
 
-/* Fibers share a core, which sees its own stores, so a missing ic_code_sync has to be counted. */
-void code_space_sync(void);
-void code_space_check_synced(const uint8_t *instruction);
+code_space *code_space_create(void);
+void code_space_reset(code_space *code);
 
-/* SIZE_MAX outside the space. */
-size_t code_space_offset(const uint8_t *address);
+/* These take whole granules of the space. */
+void code_space_claim(code_space *code, uintptr_t blob, size_t size, const char *what,
+                      uint32_t number);
+void code_space_retire(code_space *code, uintptr_t blob, size_t size);
+/* If the blob is about to take memory never used, a dead one of its kind that had room, or 0. */
+uintptr_t code_space_passed_over(const code_space *code, uintptr_t blob, size_t size,
+                                 const char *what);
+
 /* How many bytes from there on are live, up to `most`. */
-size_t code_space_live_bytes(const uint8_t *address, size_t most);
-/* Reports a range that is not all live. `use` is "run", "read", "written"... */
-void code_space_check(const uint8_t *address, size_t size, const char *use);
-/* What the blob there was claimed as, or null unless it is live; and with which number. */
-const char *code_space_what(const uint8_t *address);
-uint32_t code_space_number(const uint8_t *address);
+size_t code_space_live_bytes(const code_space *code, uintptr_t address, size_t most);
+/* A byte that is not live reads as 0. */
+uint8_t code_space_peek(const code_space *code, uintptr_t address);
+const char *code_space_describe(const code_space *code, uintptr_t address);
 
-/* For reports. A byte that is not live reads as 0. */
-uint8_t code_space_peek(const uint8_t *address);
-bool code_space_is_blank(const uint8_t *address, size_t size);
-const char *code_space_describe(uintptr_t address);
+static inline bool is_code_address(uintptr_t address) {
+    return address - CODE_ADDRESS < CODE_SPACE_BYTES;
+}
+
+/* Sanitizers keep a separate shadow for each view, so the harness reads through this one too. */
+static inline uint8_t *code_space_writable(uintptr_t address) {
+    return pointer_to(address - CODE_ADDRESS + WRITABLE_CODE_ADDRESS);
+}
+
+/* Of an address in the space. */
+static inline const code_granule *code_space_granule(const code_space *code, uintptr_t address) {
+    return &code->granules[(address - CODE_ADDRESS) / IC_CODE_GRANULE];
+}
+
+static inline bool code_space_is_live(const code_space *code, uintptr_t address) {
+    return is_code_address(address) && code_space_granule(code, address)->live;
+}
 
 #endif

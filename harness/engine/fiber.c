@@ -1,122 +1,100 @@
 #include "engine/fiber.h"
 
+#include "engine/address_map.h"
 #include "engine/poison.h"
 #include "engine/tsan.h"
-#include "frontend/report.h"
 
 #include <sys/mman.h>
 
 enum {
-    STACK_BYTES = 512 * 1024, /* a sanitizer prints its report on this stack */
-    GUARD_BYTES = 4096,
+    STACK_BYTES = FIBER_STRIDE / 2, /* a sanitizer prints its report on this stack */
     SAVED_REGISTERS = 6,
 };
 
-static fiber own_stack;
-static fiber *running = &own_stack;
-
-/* swapcontext also saves the signal mask, a system call that costs more than a whole operation. */
-void fiber_switch_stacks(void **save_rsp, void *load_rsp);
+/* swapcontext also saves the signal mask, a system call that costs more than a whole operation.
+ * The first argument is left in its register, for first_frame. */
+void fiber_switch_stacks(fiber *f, void **save_rsp, void *load_rsp);
 __asm__(".pushsection .text\n"
         ".globl fiber_switch_stacks\n"
         ".hidden fiber_switch_stacks\n"
         ".type fiber_switch_stacks, @function\n"
         "fiber_switch_stacks:\n"
         "  push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15\n"
-        "  mov %rsp, (%rdi)\n"
-        "  mov %rsi, %rsp\n"
+        "  mov %rsp, (%rsi)\n"
+        "  mov %rdx, %rsp\n"
         "  pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp\n"
         "  ret\n"
         ".size fiber_switch_stacks, . - fiber_switch_stacks\n"
         ".popsection\n");
 
-static void announce_leaving(fiber *from, fiber *to) {
+/* This is also how the bounds of the resumer's stack are learnt. */
+static void announce_arrival(fiber_stack *at, fiber_stack *from) {
 #ifdef ICFUZZ_ASAN
-    __sanitizer_start_switch_fiber(&from->fake_stack, to->stack, to->stack_size);
+    __sanitizer_finish_switch_fiber(at->fake_stack, &from->start, &from->size);
 #endif
 #ifdef ICFUZZ_MSAN
-    __msan_start_switch_fiber(to->stack, to->stack_size);
-#endif
-    (void)from;
-    (void)to;
-}
-
-/* The bounds of the OS thread's stack are learnt on first leaving it. */
-static void announce_arrival(fiber *at) {
-    bool learn = own_stack.stack == NULL;
-    const void **stack = learn ? &own_stack.stack : NULL;
-    size_t *size = learn ? &own_stack.stack_size : NULL;
-#ifdef ICFUZZ_ASAN
-    __sanitizer_finish_switch_fiber(at->fake_stack, stack, size);
-#endif
-#ifdef ICFUZZ_MSAN
-    __msan_finish_switch_fiber(stack, size);
+    __msan_finish_switch_fiber(&from->start, &from->size);
 #endif
     (void)at;
-    (void)stack;
-    (void)size;
+    (void)from;
 }
 
-static void switch_to(fiber *to) {
-    fiber *from = running;
-    running = to;
-    announce_leaving(from, to);
-    fiber_switch_stacks(&from->saved_rsp, to->saved_rsp);
-    announce_arrival(from);
+static void switch_stacks(fiber *f, fiber_stack *from, fiber_stack *to) {
+#ifdef ICFUZZ_TSAN
+    if (f->own.tsan_fiber != NULL) {
+        from->tsan_fiber = __tsan_get_current_fiber();
+        __tsan_switch_to_fiber(to->tsan_fiber, __tsan_switch_to_fiber_no_sync);
+    }
+#endif
+#ifdef ICFUZZ_ASAN
+    __sanitizer_start_switch_fiber(&from->fake_stack, to->start, to->size);
+#endif
+#ifdef ICFUZZ_MSAN
+    __msan_start_switch_fiber(to->start, to->size);
+#endif
+    fiber_switch_stacks(f, &from->saved_rsp, to->saved_rsp);
+    announce_arrival(from, to);
 }
 
-static void first_frame(void) {
-    announce_arrival(running);
-    running->body(running->argument);
+static void first_frame(fiber *f) {
+    announce_arrival(&f->own, &f->resumer);
+    f->body(f->argument);
     __builtin_trap();
 }
 
-void fiber_start(fiber *f, void (*body)(uint32_t), uint32_t argument, bool is_thread) {
-    if (f->stack == NULL) {
-        uint8_t *memory = mmap(NULL, GUARD_BYTES + STACK_BYTES, PROT_READ | PROT_WRITE,
-                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
-        if (memory == MAP_FAILED || mprotect(memory, GUARD_BYTES, PROT_NONE) != 0) {
-            report_setup_failure("a fiber's stack");
-        }
-        f->stack = memory + GUARD_BYTES;
-        f->stack_size = STACK_BYTES;
+void fiber_create(fiber *f, uintptr_t address, const char *name) {
+    uint8_t *memory = address_map_reserve(address, FIBER_STRIDE, "a fiber's stack");
+    if (mprotect(memory, FIBER_STRIDE - STACK_BYTES, PROT_NONE) != 0) {
+        setup_failure("a fiber's stack");
     }
+    f->own = (fiber_stack){.start = memory + FIBER_STRIDE - STACK_BYTES, .size = STACK_BYTES};
 #ifdef ICFUZZ_TSAN
-    if (is_thread) {
-        f->tsan_fiber = __tsan_create_fiber(0);
-        __tsan_set_fiber_name(f->tsan_fiber, vocabulary_word(OPERAND_THREAD, argument));
+    if (name != NULL) {
+        f->own.tsan_fiber = __tsan_create_fiber(0);
+        __tsan_set_fiber_name(f->own.tsan_fiber, name);
     }
 #endif
-    (void)is_thread;
-    unpoison(f->stack, f->stack_size);
+    (void)name;
+}
+
+void fiber_start(fiber *f, void (*body)(void *), void *argument) {
+    unpoison(f->own.start, f->own.size);
     /* What fiber_switch_stacks pops, and a null return address that ends a backtrace. */
-    uintptr_t *top = (uintptr_t *)f->stack + STACK_BYTES / sizeof(uintptr_t);
+    uintptr_t *top = (uintptr_t *)f->own.start + STACK_BYTES / sizeof(uintptr_t);
     *--top = 0;
     *--top = (uintptr_t)first_frame;
     for (int i = 0; i < SAVED_REGISTERS; i++) {
         *--top = 0;
     }
-    f->saved_rsp = top;
+    f->own.saved_rsp = top;
     f->body = body;
     f->argument = argument;
 }
 
 void fiber_resume(fiber *f) {
-    f->resumer = running;
-#ifdef ICFUZZ_TSAN
-    if (f->tsan_fiber != NULL) {
-        running->tsan_fiber = __tsan_get_current_fiber();
-        __tsan_switch_to_fiber(f->tsan_fiber, __tsan_switch_to_fiber_no_sync);
-    }
-#endif
-    switch_to(f);
+    switch_stacks(f, &f->resumer, &f->own);
 }
 
-void fiber_yield(void) {
-#ifdef ICFUZZ_TSAN
-    if (running->tsan_fiber != NULL) {
-        __tsan_switch_to_fiber(running->resumer->tsan_fiber, __tsan_switch_to_fiber_no_sync);
-    }
-#endif
-    switch_to(running->resumer);
+void fiber_yield(fiber *f) {
+    switch_stacks(f, &f->own, &f->resumer);
 }

@@ -2,28 +2,35 @@
 #ifndef HARNESS_ENGINE_FIBER_H
 #define HARNESS_ENGINE_FIBER_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-/* Zeroed, it stands for the OS thread's own stack. */
-typedef struct fiber {
+enum {
+    FIBER_STRIDE = 1 << 20 /* between the places of two stacks; what a stack leaves is its guard */
+};
+
+typedef struct fiber_stack {
     void *saved_rsp;
-    const void *stack;
-    size_t stack_size;
+    const void *start;
+    size_t size;
     void *fake_stack; /* AddressSanitizer's */
     void *tsan_fiber;
-    struct fiber *resumer;
-    void (*body)(uint32_t argument);
-    uint32_t argument;
+} fiber_stack;
+
+typedef struct fiber {
+    fiber_stack own;
+    fiber_stack resumer;
+    void (*body)(void *argument);
+    void *argument;
 } fiber;
 
-/* Makes `body`, which never returns, the next thing that the fiber runs. The stack is kept for the
- * life of the process. ThreadSanitizer takes a fiber that `is_thread` for an unsynchronised thread,
- * and any other for part of whoever resumes it. */
-void fiber_start(fiber *f, void (*body)(uint32_t), uint32_t argument, bool is_thread);
+/* Gives the fiber a stack at that address, or anywhere if it is 0. ThreadSanitizer takes a fiber
+ * with a name for an unsynchronised thread, and any other for part of whoever resumes it. */
+void fiber_create(fiber *f, uintptr_t address, const char *name);
+/* Makes `body`, which never returns, the next thing that the fiber runs. */
+void fiber_start(fiber *f, void (*body)(void *), void *argument);
 /* Runs the fiber until it yields. */
 void fiber_resume(fiber *f);
-void fiber_yield(void);
+void fiber_yield(fiber *f);
 
 #endif

@@ -1,263 +1,264 @@
 /* The fuzz build's side of <icfuzz/hooks.h> and <icfuzz/code.h>: each hook is a point for the
- * scheduler, then a check of what it touches. */
-#include "engine/code_space.h"
-#include "engine/heap.h"
-#include "engine/journal.h"
-#include "engine/patch_log.h"
+ * scheduler, then a check of what it touches, then the act and its event. */
+#include "engine/access.h"
+#include "engine/choice.h"
+#include "engine/memory.h"
 #include "engine/scheduler.h"
 #include "engine/stepper/stepper.h"
 #include "engine/tsan.h"
-#include "frontend/perform.h"
-#include "frontend/report.h"
-#include "model/model.h"
-#include "model/progress.h"
-#include "search/feedback/feedback.h"
 
 #include <linux/membarrier.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-_Thread_local ic_point sched_last_point;
+/* The running thread, with the hook's caller as its pc. */
+#define CALLER() called_from(__builtin_return_address(0))
 
-static const scheduler *the_scheduler(void) {
-    return on_real_threads() ? &real_thread_scheduler : &fiber_scheduler;
+static inline logical_thread *called_from(const void *pc) {
+    logical_thread *t = current_thread;
+    t->pc = (uintptr_t)pc;
+    return t;
 }
 
-/* False while the VM is being created or destroyed, or looked at. */
-static bool in_operation(void) {
-    return run_thread != IC_NONE && !run_observing;
-}
-
-AT_EVERY_POINT void run_pass(ic_point point) {
-    if (!in_operation()) {
-        return;
+AT_EVERY_POINT static inline logical_thread *pass(logical_thread *t, ic_point point) {
+    if (!in_operation(t)) {
+        return t;
     }
-    sched_last_point = point;
-    if (on_real_threads()) {
-        real_thread_point(point);
-    } else {
-        fiber_point(point);
+    if (point < IC_FIRST_POINT) { /* it would pass for one of the harness's, or for no stop */
+        engine_fail(t, "reserved-point", 0,
+                    "A hook is given a point whose number belongs to the harness.",
+                    "a number from IC_FIRST_POINT up", say("point %u", point));
     }
-}
-
-AT_EVERY_POINT static inline void note_access(ic_point point, const void *address,
-                                              ic_access_kind kind) {
-    if (in_operation() && !on_real_threads()) {
-        feedback_access(point, address, kind);
-        if (kind == IC_ACCESS_WRITE) {
-            progress_write();
-        }
-    }
-}
-
-AT_EVERY_POINT void run_access(ic_point point, const void *address, size_t size,
-                               ic_access_kind kind) {
-    if (run_observing) {
-        return;
-    }
-    run_pass(point);
-    heap_check_use((uintptr_t)address, size);
-    note_access(point, address, kind);
-}
-
-/* It would pass for one of the harness's, or for no stop at all. */
-__attribute__((cold, noinline)) static void report_reserved(ic_point point) {
-    report_finding(ORACLE_SAFETY, "reserved-point", NO_SUBJECT,
-                   "A hook is given a point whose number belongs to the harness.",
-                   "a number from IC_FIRST_POINT up", say("point %u", point));
-}
-
-static void refuse_reserved(ic_point point) {
-    if (point < IC_FIRST_POINT && in_operation()) {
-        report_reserved(point);
-    }
+    arrive(t, point);
+    return t;
 }
 
 void ic_pass(ic_point point) {
-    refuse_reserved(point);
-    run_pass(point);
+    pass(CALLER(), point);
 }
 
 void ic_access(ic_point point, const void *address, size_t size, ic_access_kind kind) {
-    refuse_reserved(point);
-    run_access(point, address, size, kind);
-}
-
-static void access_lock(ic_point point, const ic_lock *lock) {
-    ic_pass(point);
-    heap_check_use((uintptr_t)lock, sizeof *lock);
-    if (!on_real_threads()) {
-        feedback_access(point, lock, IC_ACCESS_WRITE);
+    logical_thread *t = pass(CALLER(), point);
+    if (t->watching == 0) {
+        memory_check_data(t, (uintptr_t)address, size);
+        access_announce(t, (uintptr_t)address, size, kind);
     }
 }
 
-static void now_holds(ic_lock *lock) {
-    lock->owner = run_thread;
+uint64_t ic_atomic_load(const volatile void *cell, size_t size, unsigned order) {
+    return access_perform(CALLER(),
+                          (atomic_access){IC_ATOMIC_LOAD, (uintptr_t)cell, size, .order = order});
+}
+
+uint64_t ic_atomic_write(ic_atomic_kind kind, volatile void *cell, size_t size, uint64_t value,
+                         unsigned order) {
+    return access_perform(CALLER(),
+                          (atomic_access){kind, (uintptr_t)cell, size, value, .order = order});
+}
+
+bool ic_atomic_compare_exchange(volatile void *cell, size_t size, void *expected, uint64_t value,
+                                unsigned order, unsigned failure_order) {
+    uint64_t hoped = read_bytes(expected, size);
+    uint64_t found =
+        access_perform(CALLER(), (atomic_access){IC_ATOMIC_COMPARE_EXCHANGE, (uintptr_t)cell, size,
+                                                 value, hoped, order, failure_order, false});
+    if (found != hoped) {
+        write_bytes(expected, size, found);
+    }
+    return found == hoped;
+}
+
+static void emit_of_lock(const logical_thread *t, uint8_t kind, const ic_lock *lock, bool taken) {
+    emit(t, (event){.kind = kind,
+                    .address = (uintptr_t)lock,
+                    .size = sizeof lock->word,
+                    .value = taken,
+                    .text = lock->name,
+                    .detail = lock});
+}
+
+/* Outside operations there is no one to keep out, so it returns false and locks do nothing. */
+static bool reach_lock(logical_thread *t, ic_point point, const ic_lock *lock) {
+    if (in_operation(pass(t, point))) {
+        memory_check_data(t, (uintptr_t)lock, sizeof *lock);
+    }
+    return in_operation(t);
+}
+
+static void now_holds(logical_thread *t, ic_lock *lock) {
+    lock->owner = t->id;
     tsan_acquire(lock);
-    oracles_lock_taken(lock);
-    if (!on_real_threads()) {
-        feedback_lock_taken(lock);
-    }
+    emit_of_lock(t, EVENT_LOCK_TAKEN, lock, true);
 }
 
 void ic_lock_acquire(ic_point point, ic_lock *lock) {
-    if (!in_operation()) {
-        return;
+    logical_thread *t = CALLER();
+    if (reach_lock(t, point, lock)) {
+        emit_of_lock(t, EVENT_LOCK_WANTED, lock, false);
+        scheduler_of(t->engine)->lock(t, lock);
+        memory_check_data(t, (uintptr_t)lock, sizeof *lock);
+        now_holds(t, lock);
     }
-    access_lock(point, lock);
-    oracles_lock_wanted(lock);
-    if (!on_real_threads()) {
-        feedback_lock_wanted(point, lock);
-    }
-    the_scheduler()->lock(point, lock);
-    heap_check_use((uintptr_t)lock, sizeof *lock);
-    now_holds(lock);
 }
 
 bool ic_lock_try(ic_point point, ic_lock *lock) {
-    if (!in_operation()) {
+    logical_thread *t = CALLER();
+    if (!reach_lock(t, point, lock)) {
         return true;
     }
-    access_lock(point, lock);
-    bool taken = the_scheduler()->try_lock(lock);
+    bool taken = scheduler_of(t->engine)->try_lock(lock);
+    emit_of_lock(t, EVENT_LOCK_TRIED, lock, taken);
     if (taken) {
-        now_holds(lock);
+        now_holds(t, lock);
     }
     return taken;
 }
 
 void ic_lock_release(ic_point point, ic_lock *lock) {
-    if (!in_operation()) {
+    logical_thread *t = CALLER();
+    if (!reach_lock(t, point, lock)) {
         return;
     }
-    access_lock(point, lock);
-    if (__atomic_load_n(&lock->word, __ATOMIC_RELAXED) == 0 || lock->owner != run_thread) {
-        report_finding(ORACLE_SAFETY, "lock-not-held", NO_SUBJECT,
-                       "A thread releases a lock that it does not hold.",
-                       say("%s holds %s", say_thread(run_thread), lock->name), "it does not");
+    if (__atomic_load_n(&lock->word, __ATOMIC_RELAXED) == 0 || lock->owner != t->id) {
+        engine_fail(
+            t, "lock-not-held", (uintptr_t)lock, "A thread releases a lock that it does not hold.",
+            say("%s holds %s", engine_thread_name(t->engine, t->id), lock->name), "it does not");
     }
-    oracles_lock_released(lock);
-    if (!on_real_threads()) {
-        feedback_lock_released(lock);
-    }
+    emit_of_lock(t, EVENT_LOCK_RELEASED, lock, false);
     tsan_release(lock);
-    the_scheduler()->unlock(lock);
+    scheduler_of(t->engine)->unlock(lock);
 }
 
 void ic_wait(ic_point point, const uint32_t *word, uint32_t value, uint32_t thread) {
-    if (in_operation()) {
-        ic_access(point, word, sizeof *word, IC_ACCESS_READ);
-        the_scheduler()->wait(point, word, value, thread);
+    logical_thread *t = pass(CALLER(), point);
+    if (in_operation(t)) {
+        memory_check_data(t, (uintptr_t)word, sizeof *word);
+        access_announce(t, (uintptr_t)word, sizeof *word, IC_ACCESS_READ);
+        t->waits_for = thread;
+        scheduler_of(t->engine)->wait(t, word, value);
     }
 }
 
 void ic_wake(const uint32_t *word) {
-    the_scheduler()->wake(word);
+    engine *e = current_thread->engine;
+    scheduler_of(e)->wake(e, word);
 }
 
 void ic_spin(ic_point point) {
-    if (in_operation()) {
-        ic_pass(point);
-        the_scheduler()->spin(point);
+    logical_thread *t = pass(CALLER(), point);
+    if (in_operation(t)) {
+        scheduler_of(t->engine)->spin(t);
     }
 }
 
 void *ic_alloc(size_t size, const char *what) {
-    return perform_shortage() == IC_SHORT_OF_HEAP ? NULL : heap_alloc(size, what);
+    logical_thread *t = CALLER();
+    bool fails = in_operation(t) && choose(t, WHETHER_SHORT_OF, IC_SHORT_OF_HEAP);
+    return fails ? NULL : memory_allocate(t, size, (heap_block){.what = what});
 }
 
 void ic_free(ic_point point, void *block) {
-    if (block == NULL) {
-        return;
-    }
-    ic_pass(point);
-    note_access(point, block, IC_ACCESS_WRITE);
-    heap_free(block);
-    if (in_operation()) {
-        oracles_freed(block);
+    if (block != NULL) {
+        memory_free(pass(CALLER(), point), (uintptr_t)block);
     }
 }
 
 bool ic_code_map(ic_code_space *space, size_t size) {
-    *space = *code_space_get();
-    space->size = size;
-    code_space_set_mapped(size <= CODE_SPACE_BYTES);
+    *space = (ic_code_space){pointer_to(CODE_ADDRESS), size, WRITABLE_CODE_ADDRESS - CODE_ADDRESS};
+    current_thread->engine->code->mapped = size <= CODE_SPACE_BYTES;
     return size <= CODE_SPACE_BYTES;
 }
 
 void ic_code_unmap(ic_code_space *space) {
     *space = (ic_code_space){0};
-    code_space_set_mapped(false);
+    current_thread->engine->code->mapped = false;
 }
 
 bool ic_code_granted(void) {
-    return perform_shortage() != IC_SHORT_OF_CODE;
+    logical_thread *t = current_thread;
+    return !in_operation(t) || !choose(t, WHETHER_SHORT_OF, IC_SHORT_OF_CODE);
 }
 
 void ic_code_claim(const ic_code_space *space, const uint8_t *blob, size_t size, const char *what,
                    uint32_t number) {
     (void)space;
-    if (in_operation() && !on_real_threads()) {
-        feedback_code_changes_hands(blob, size, what);
-        oracles_code_claimed(blob, size, what);
-    }
-    code_space_claim(blob, size, what, number);
+    memory_claim(CALLER(), (uintptr_t)blob, size, what, number);
 }
 
 void ic_code_retire(ic_point point, const ic_code_space *space, const uint8_t *blob, size_t size) {
     (void)space;
-    ic_pass(point);
-    note_access(point, blob, IC_ACCESS_WRITE);
-    if (in_operation() && !on_real_threads()) {
-        feedback_code_changes_hands(blob, size, "");
-        patch_log_flush();
-    }
-    code_space_retire(blob, size);
+    memory_retire(pass(CALLER(), point), (uintptr_t)blob, size);
 }
 
 void ic_code_sync(void) {
-    if (!on_real_threads()) {
-        code_space_sync();
-        return;
-    }
-    if (syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0) != 0 ||
-        syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0) != 0) {
-        report_setup_failure("a core-serialising membarrier");
+    logical_thread *t = CALLER();
+    emit(t, (event){.kind = EVENT_CODE_SYNC});
+    if (!on_real_threads(t->engine)) {
+        t->engine->code->syncs++;
+    } else if (syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0) ||
+               syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0)) {
+        setup_failure("a core-serialising membarrier");
     }
 }
 
-void ic_code_access(ic_point point, const uint8_t *address, size_t size, ic_access_kind kind) {
-    if (run_observing) {
-        return;
+static logical_thread *reach_code(logical_thread *t, ic_point point, const uint8_t *address,
+                                  size_t size, ic_access_kind kind) {
+    if (pass(t, point)->watching == 0) {
+        memory_check_code(t, (uintptr_t)address, size,
+                          kind == IC_ACCESS_WRITE ? "written" : "read");
     }
-    ic_pass(point);
-    code_space_check(address, size, kind == IC_ACCESS_WRITE ? "written" : "read");
-    note_access(point, address + size - 1, kind);
-    if (kind == IC_ACCESS_WRITE && in_operation() && !on_real_threads()) {
-        feedback_code_store(address, size);
-        oracles_code_written(code_space_number(address));
-        if (journal_is_on()) {
-            patch_log_before_store(address, size);
-        }
+    return t;
+}
+
+void ic_code_access(ic_point point, const uint8_t *address, size_t size, ic_access_kind kind) {
+    access_announce(reach_code(CALLER(), point, address, size, kind), (uintptr_t)address, size,
+                    kind);
+}
+
+void ic_code_emit(ic_point point, const ic_code_space *space, const uint8_t *address,
+                  const void *bytes, size_t size) {
+    (void)space;
+    access_emit(reach_code(CALLER(), point, address, size, IC_ACCESS_WRITE), (uintptr_t)address,
+                bytes, size);
+}
+
+static void store_code(logical_thread *t, ic_point point, const uint8_t *address, size_t size,
+                       uint64_t value, unsigned order) {
+    access_perform(reach_code(t, point, address, size, IC_ACCESS_WRITE),
+                   (atomic_access){IC_ATOMIC_STORE, (uintptr_t)address, size, value, .order = order,
+                                   .in_code = true});
+}
+
+void ic_code_store32(ic_point point, const ic_code_space *space, const uint8_t *address,
+                     uint32_t value) {
+    (void)space;
+    store_code(CALLER(), point, address, sizeof value, value, __ATOMIC_RELEASE);
+}
+
+void ic_code_store64(ic_point point, const ic_code_space *space, const uint8_t *address,
+                     uint64_t value) {
+    (void)space;
+    store_code(CALLER(), point, address, sizeof value, value, __ATOMIC_RELEASE);
+}
+
+void ic_code_store_torn(ic_point point, const ic_code_space *space, const uint8_t *address,
+                        const void *bytes, size_t size) {
+    (void)space;
+    for (size_t done = 0, piece = 0; done < size; done += piece) {
+        piece = sizeof(uint32_t) - (uintptr_t)(address + done) % sizeof(uint32_t);
+        piece = piece < size - done ? piece : size - done;
+        store_code(CALLER(), point, address + done, piece,
+                   read_bytes((const uint8_t *)bytes + done, piece), __ATOMIC_RELAXED);
     }
 }
 
 ic_code_exit ic_code_run(const uint8_t *entry, uint64_t rdi, uint64_t rbx) {
-    if (!on_real_threads()) {
-        return stepper_run(entry, rdi, rbx);
+    logical_thread *t = CALLER();
+    if (!on_real_threads(t->engine)) {
+        return stepper_run(t, entry, rdi, rbx);
     }
-    run_pass(POINT_CODE_CALL);
+    if (in_operation(t)) {
+        arrive(t, POINT_CODE_CALL);
+    }
     return ic_code_run_natively(entry, rdi, rbx);
-}
-
-void ic_announce(ic_step step) {
-    if (in_operation() && !on_real_threads()) {
-        oracles_step(&step);
-    }
-}
-
-void ic_note_read(ic_variable variable, uint32_t id) {
-    if (in_operation() && !on_real_threads()) {
-        oracles_read(variable, id);
-    }
 }

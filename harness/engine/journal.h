@@ -1,42 +1,69 @@
-/* The story of a run, for `replay --trace`, `minimize` and `explain`. One entry to a line:
- *
- *     RECORD <tab> THREAD <tab> KIND <tab> TEXT [<tab> KEY=VALUE]...
- *
- * RECORD counts from 1, and is `end` once the records have run out. TEXT is a phrase for people.
- *
- *   KIND     when                                  keys
- *   record   a record starts; TEXT is its text
- *   begin    the thread starts a record's          op (that record's number)
- *            operation, which may have had to wait
- *   end      it has finished
- *   step     a step is announced                   step, nmethod, site, holder, in (the operation
- *                                                  of the contract), note (a relevant fact)
- *   park     a stop is reached                     point (its number), name, skip (earlier arrivals
- *                                                  there since the stop was set), stop (the number
- *                                                  of the record that set it)
- *   block    the thread cannot go on               name (of the point)
- *   site     a site has changed                    nmethod, site, before, after, transition,
- *                                                  holder, stub, note
- *   code     live code is patched                  blob, address (an offset in code memory),
- *                                                  before and after (hex: the whole instruction),
- *                                                  target_before and target_after (what a branch
- *                                                  leads to, or a 64-bit mov loads)
- *   nmethod  an nmethod has changed state          nmethod, before, after
- *   holder   a holder has changed hands            holder
- *   stub     a stub is made, cleared or finalised  stub, nmethod, site
- *   finding  an oracle or sanitizer objects; TEXT  signature, level, expected, observed, and the
- *            is the broken rule                    nmethod, site, holder or stub at fault
- *
- * A key that does not apply is left out. Holders are h1, h2...; stubs are b1, b2... */
+/* A run's events, kept in memory that another process can read even after a crash. */
 #ifndef HARNESS_ENGINE_JOURNAL_H
 #define HARNESS_ENGINE_JOURNAL_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "engine/event.h"
 
-bool journal_is_on(void);
-/* `format` gives the TEXT and any keys. */
-__attribute__((format(printf, 3, 4))) void journal_write(uint32_t thread, const char *kind,
-                                                         const char *format, ...);
+enum {
+    JOURNAL_BYTES = 256 << 20, /* of address space; a livelock takes about a quarter */
+    JOURNAL_CODE_BYTES = 32,
+    JOURNAL_CODE_BEFORE = 16,
+};
+
+/* An event, with what its pointers led to. An announced access to the heap or to code has its
+ * values too, and is then no longer marked as announced. */
+typedef struct journal_entry {
+    uint32_t length; /* in bytes, up to the next entry */
+    uint8_t kind;
+    bool announced;
+    point_id point;
+    uint32_t thread;
+    uint32_t record;
+    uint32_t arrival; /* how many points the thread's operation has passed */
+    uint32_t size;
+    uint64_t pc; /* as in logical_thread */
+    uint64_t address;
+    uint64_t before;
+    uint64_t value;
+    /* For a store to code, JOURNAL_CODE_BYTES of the code around it, from JOURNAL_CODE_BEFORE bytes
+     * before its address. Otherwise, if the pc is in generated code, the same around that. */
+    bool has_code;
+    /* Then strings, each with its null: the event's text, or "". After it an allocation has the
+     * block's name. A finding, whose value is its level, has instead its five strings in order. */
+    char data[];
+} journal_entry;
+
+typedef struct run_journal {
+    uint64_t used;  /* bytes of entries */
+    uint64_t image; /* where the program was loaded, to take from a pc */
+    bool cut_short; /* it filled up, and from there on has only findings */
+    uint32_t lock;
+    uint64_t unfinished; /* 1 + the offset of an announced store whose value is still to come */
+    _Alignas(journal_entry) uint8_t entries[];
+} run_journal;
+
+struct engine;
+/* Empties the journal, which has JOURNAL_BYTES, and makes it listen to every kind of event. */
+void journal_attach(run_journal *journal, struct engine *e);
+
+static inline size_t journal_size(const run_journal *journal) {
+    return sizeof *journal + journal->used;
+}
+
+/* The first entry if `entry` is null. Null after the last. */
+static inline const journal_entry *journal_next(const run_journal *journal,
+                                                const journal_entry *entry) {
+    const uint8_t *next = entry != NULL ? (const uint8_t *)entry + entry->length : journal->entries;
+    return next < journal->entries + journal->used ? (const journal_entry *)(const void *)next
+                                                   : NULL;
+}
+
+/* Counting from 0. */
+const char *journal_text(const journal_entry *entry, unsigned index);
+run_finding journal_finding(const journal_entry *entry);
+
+/* Makes each counted stop that was reached the named stop that parks in the same place. The
+ * records are those that were run. */
+void journal_name_stops(const run_journal *journal, record *records);
 
 #endif

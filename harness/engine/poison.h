@@ -2,6 +2,7 @@
 #ifndef HARNESS_ENGINE_POISON_H
 #define HARNESS_ENGINE_POISON_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* The build also defines it for a harness that is linked with the sanitizer but not instrumented.
@@ -18,7 +19,9 @@
 
 #include <sanitizer/asan_interface.h>
 
-void __asan_loadN(const void *start, size_t size);
+typedef void asan_checker(const void *start);
+asan_checker __asan_load1, __asan_load2, __asan_load4, __asan_load8;
+asan_checker __asan_store1, __asan_store2, __asan_store4, __asan_store8;
 
 static inline void poison(const void *start, size_t size) {
     __asan_poison_memory_region(start, size);
@@ -28,9 +31,12 @@ static inline void unpoison(const void *start, size_t size) {
     __asan_unpoison_memory_region(start, size);
 }
 
-/* Has the sanitizer check a load, as it would an instrumented one. */
-static inline void asan_check_load(const void *start, size_t size) {
-    __asan_loadN(start, size);
+/* Has the sanitizer check an access of 1, 2, 4 or 8 bytes, as it would an instrumented one. */
+static inline void asan_check(const void *start, size_t size, bool writes) {
+    static asan_checker *const checkers[][4] = {
+        {__asan_load1, __asan_load2, __asan_load4, __asan_load8},
+        {__asan_store1, __asan_store2, __asan_store4, __asan_store8}};
+    checkers[writes][__builtin_ctzl(size)](start);
 }
 
 #else
@@ -45,9 +51,10 @@ static inline void unpoison(const void *start, size_t size) {
     (void)size;
 }
 
-static inline void asan_check_load(const void *start, size_t size) {
+static inline void asan_check(const void *start, size_t size, bool writes) {
     (void)start;
     (void)size;
+    (void)writes;
 }
 
 #endif

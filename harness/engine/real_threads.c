@@ -3,11 +3,9 @@
  * until the next record is under way, and from there the two race on their own cores.
  *
  * Everything here is raw futexes and uninstrumented atomics, which ThreadSanitizer cannot see. */
+#include "engine/choice.h"
 #include "engine/scheduler.h"
-
 #include "engine/tsan.h"
-#include "frontend/report.h"
-#include "frontend/stats.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -24,26 +22,6 @@ enum {
     STALL_SECONDS = 10,
 };
 
-typedef struct real_thread {
-    uint32_t doorbell; /* rung when a turn of this thread's may have come */
-    size_t turn;       /* the one it is taking */
-    bool passed_on;
-    ic_point stop;
-    uint8_t skip;
-    ic_point blocked_at;
-} real_thread;
-
-/* An input's turns are its records, then a barrier, then each thread's winding down. */
-static real_thread threads[THREAD_COUNT];
-static const workload *work;
-static uint32_t generation; /* of the input */
-static size_t allowed;      /* turns that may start */
-static size_t started;
-static uint32_t finished;
-static uint32_t idle_threads;
-static char input_start; /* tokens for ThreadSanitizer */
-static char input_end;
-
 /* The handshakes below pair only with each other, so they all use the one strongest order. */
 #define GET(cell) __atomic_load_n(&(cell), __ATOMIC_SEQ_CST)
 #define PUT(cell, value) __atomic_store_n(&(cell), value, __ATOMIC_SEQ_CST)
@@ -57,85 +35,85 @@ static void futex_wake(const uint32_t *word) {
     syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX);
 }
 
-static uint32_t owner_of(size_t turn) {
-    size_t count = run.in->count;
-    return turn < count ? run.in->records[turn].thread
-                        : THREAD_COUNT - 1 - (uint32_t)(turn - count);
+static logical_thread *owner_of(engine *e, size_t turn) {
+    size_t count = *e->script.count;
+    return &e->threads[turn < count ? choose(e->threads, WHICH_THREAD, turn)
+                                    : e->script.threads - 1 - (turn - count)];
 }
 
-static void allow(size_t turn) {
-    real_thread *t = &threads[owner_of(turn)];
-    PUT(allowed, turn + 1);
+static void allow(engine *e, size_t turn) {
+    logical_thread *t = owner_of(e, turn);
+    PUT(e->turns.allowed, turn + 1);
     BUMP(t->doorbell);
     futex_wake(&t->doorbell);
 }
 
-static void pass_on(real_thread *t) {
-    if (!t->passed_on && t->turn + 1 < run.in->count) {
-        allow(t->turn + 1);
+static void pass_on(logical_thread *t) {
+    if (!t->passed_on && t->turn + 1 < *t->engine->script.count) {
+        allow(t->engine, t->turn + 1);
     }
     t->passed_on = true;
 }
 
-static void take_turn(uint32_t id, size_t turn) {
-    real_thread *t = &threads[id];
-    for (uint32_t rung = GET(t->doorbell); GET(allowed) <= turn; rung = GET(t->doorbell)) {
+static void take_turn(logical_thread *t, size_t turn) {
+    turn_taking *turns = &t->engine->turns;
+    const script *work = &t->engine->script;
+    for (uint32_t rung = GET(t->doorbell); GET(turns->allowed) <= turn; rung = GET(t->doorbell)) {
         futex_wait(&t->doorbell, rung, NULL);
     }
     t->turn = turn;
     t->passed_on = false;
     t->stop = POINT_NONE;
-    run.working_on[id] = RECORD_END;
-    PUT(started, turn + 1);
-    if (turn >= run.in->count) {
-        work->wind_down(id);
-    } else if (run.in->records[turn].op != OP_RESUME) {
-        const record *r = &run.in->records[turn];
-        t->stop = r->stop_point;
-        t->skip = r->stop_skip;
-        run.working_on[id] = (uint32_t)turn + 1;
-        work->perform(id, r);
+    t->record = RECORD_END;
+    PUT(turns->started, turn + 1);
+    if (turn >= *work->count) {
+        work->wind_down(work->context);
+    } else if (work->records[turn].op != NO_OPERATION) {
+        t->record = (uint32_t)turn + 1;
+        choice_set_stop(t, t->record);
+        emit(t, (event){.kind = EVENT_ISSUE, .value = t->record});
+        work->perform(work->context, &work->records[turn]);
     }
     pass_on(t);
-    if (BUMP(finished) >= run.in->count) {
-        futex_wake(&finished);
+    if (BUMP(turns->finished) >= *work->count) {
+        futex_wake(&turns->finished);
     }
 }
 
 static void *thread_body(void *argument) {
-    uint32_t id = (uint32_t)((real_thread *)argument - threads);
-    run_thread = id;
+    logical_thread *t = current_thread = argument;
+    engine *e = t->engine;
     for (uint32_t done = 0;; done++) {
-        while (GET(generation) == done) {
-            futex_wait(&generation, done, NULL);
+        while (GET(e->turns.generation) == done) {
+            futex_wait(&e->turns.generation, done, NULL);
         }
-        tsan_acquire(&input_start);
-        for (size_t turn = 0; turn < run.in->count + THREAD_COUNT; turn++) {
-            if (owner_of(turn) == id) {
-                take_turn(id, turn);
+        tsan_acquire(&e->input_start);
+        for (size_t turn = 0; turn < *e->script.count + e->script.threads; turn++) {
+            if (owner_of(e, turn) == t) {
+                take_turn(t, turn);
             }
         }
-        tsan_release(&input_end);
-        BUMP(idle_threads);
-        futex_wake(&idle_threads);
+        tsan_release(&e->input_end);
+        BUMP(e->turns.idle_threads);
+        futex_wake(&e->turns.idle_threads);
     }
     return NULL;
 }
 
-static void report_stall(void) {
+static _Noreturn void report_stall(engine *e) {
     const char *waits = "";
-    for (uint32_t id = 0; id < THREAD_COUNT; id++) {
-        const char *point = vocabulary_point(GET(threads[id].blocked_at), run.options.impl);
-        if (point != NULL) {
-            waits = say("%s%s waits at %s; ", waits, say_thread(id), point);
+    for (uint32_t id = 0; id < e->script.threads; id++) {
+        point_id point = GET(e->threads[id].blocked_at);
+        if (point != POINT_NONE) {
+            waits = say("%s%s waits at %s; ", waits, engine_thread_name(e, id),
+                        engine_point_name(e, point));
         }
     }
-    report_finding(ORACLE_SAFETY, "stall", NO_SUBJECT,
-                   "No operation finishes: a deadlock or a livelock.", "every operation finishes",
-                   say("%snone for %d seconds", waits, STALL_SECONDS));
+    engine_fail(current_thread, "stall", 0, "No operation finishes: a deadlock or a livelock.",
+                "every operation finishes", say("%snone for %d seconds", waits, STALL_SECONDS));
 }
 
-static void await(const uint32_t *counter, size_t goal) {
+static void await(engine *e, const uint32_t *counter, size_t goal) {
     /* Counted in short waits, so that a process that was suspended is not taken for stalled. */
     const struct timespec second = {.tv_sec = 1};
     int quiet_seconds = 0;
@@ -144,49 +122,48 @@ static void await(const uint32_t *counter, size_t goal) {
         if (GET(*counter) != now) {
             quiet_seconds = 0;
         } else if (timed_out && ++quiet_seconds == STALL_SECONDS) {
-            report_stall();
+            report_stall(e);
         }
     }
 }
 
-static void run_records(const workload *given) {
-    for (uint32_t id = 0; generation == 0 && id < THREAD_COUNT; id++) {
+static void run_script(engine *e) {
+    turn_taking *turns = &e->turns;
+    for (uint32_t id = 0; turns->generation == 0 && id < e->script.threads; id++) {
         pthread_t handle;
-        errno = pthread_create(&handle, NULL, thread_body, &threads[id]);
+        errno = pthread_create(&handle, NULL, thread_body, &e->threads[id]);
         if (errno != 0) {
-            report_setup_failure("a thread");
+            setup_failure("a thread");
         }
-        pthread_setname_np(handle, vocabulary_word(OPERAND_THREAD, id));
+        pthread_setname_np(handle, engine_thread_name(e, id));
     }
-    work = given;
-    size_t count = run.in->count;
-    PUT(allowed, count != 0);
-    PUT(started, 0);
-    PUT(finished, 0);
-    PUT(idle_threads, 0);
-    tsan_release(&input_start);
-    BUMP(generation);
-    futex_wake(&generation);
-    for (size_t turn = count; turn < count + THREAD_COUNT; turn++) {
-        await(&finished, turn);
-        allow(turn);
+    size_t count = *e->script.count;
+    PUT(turns->allowed, count != 0);
+    PUT(turns->started, 0);
+    PUT(turns->finished, 0);
+    PUT(turns->idle_threads, 0);
+    tsan_release(&e->input_start);
+    BUMP(turns->generation);
+    futex_wake(&turns->generation);
+    for (size_t turn = count; turn < count + e->script.threads; turn++) {
+        await(e, &turns->finished, turn);
+        allow(e, turn);
     }
-    await(&idle_threads, THREAD_COUNT);
-    tsan_acquire(&input_end);
+    await(e, &turns->idle_threads, e->script.threads);
+    tsan_acquire(&e->input_end);
 }
 
-void real_thread_point(ic_point point) {
-    real_thread *t = &threads[run_thread];
-    __atomic_fetch_add(&stats_totals->arrivals[point], 1, __ATOMIC_RELAXED);
-    if ((t->stop != point && t->stop != POINT_ANY) || t->skip-- != 0) {
+void real_thread_arrive(logical_thread *t) {
+    engine *e = t->engine;
+    __atomic_fetch_add(&e->script.arrivals[t->at], 1, __ATOMIC_RELAXED);
+    emit(t, (event){.kind = EVENT_ARRIVE});
+    if (!choose(t, WHETHER_TO_PARK, t->at)) {
         return;
     }
-    t->stop = POINT_NONE;
-    __atomic_fetch_add(&stats_totals->parked_at[point], 1, __ATOMIC_RELAXED);
-    __atomic_fetch_add(&stats_totals->preemptions, point != POINT_OP_BEGIN, __ATOMIC_RELAXED);
+    emit(t, (event){.kind = EVENT_PARK, .value = t->stop_record});
     pass_on(t);
-    bool others_turn = t->turn + 1 < run.in->count && owner_of(t->turn + 1) != run_thread;
-    for (int i = 0; others_turn && i < HOLD_YIELDS && GET(started) <= t->turn + 1; i++) {
+    bool others_turn = t->turn + 1 < *e->script.count && owner_of(e, t->turn + 1) != t;
+    for (int i = 0; others_turn && i < HOLD_YIELDS && GET(e->turns.started) <= t->turn + 1; i++) {
         sched_yield();
     }
     for (uint64_t i = __rdtsc() % MOST_JITTER; i > 0; i--) {
@@ -194,13 +171,16 @@ void real_thread_point(ic_point point) {
     }
 }
 
-static void wait_for_wake(ic_point point, const uint32_t *word, uint32_t value, uint32_t thread) {
-    (void)thread;
-    real_thread *t = &threads[run_thread];
+static void wait_for_wake(logical_thread *t, const uint32_t *word, uint32_t value) {
     pass_on(t);
-    PUT(t->blocked_at, point);
+    PUT(t->blocked_at, t->at);
     futex_wait(word, value, NULL);
     PUT(t->blocked_at, POINT_NONE);
+}
+
+static void wake(engine *e, const uint32_t *word) {
+    (void)e;
+    futex_wake(word);
 }
 
 enum {
@@ -215,12 +195,12 @@ static bool try_lock(ic_lock *lock) {
                                        __ATOMIC_SEQ_CST);
 }
 
-static void lock_or_block(ic_point point, ic_lock *lock) {
+static void lock_or_block(logical_thread *t, ic_lock *lock) {
     if (try_lock(lock)) {
         return;
     }
     while (__atomic_exchange_n(&lock->word, CONTENDED, __ATOMIC_SEQ_CST) != FREE) {
-        wait_for_wake(point, &lock->word, CONTENDED, IC_NONE);
+        wait_for_wake(t, &lock->word, CONTENDED);
     }
 }
 
@@ -230,11 +210,10 @@ static void unlock(ic_lock *lock) {
     }
 }
 
-static void spin(ic_point point) {
-    (void)point;
-    pass_on(&threads[run_thread]);
+static void spin(logical_thread *t) {
+    pass_on(t);
     sched_yield();
 }
 
-const scheduler real_thread_scheduler = {run_records,   lock_or_block, try_lock, unlock,
-                                         wait_for_wake, futex_wake,    spin};
+const scheduler real_thread_scheduler = {run_script,    lock_or_block, try_lock, unlock,
+                                         wait_for_wake, wake,          spin};

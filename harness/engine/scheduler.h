@@ -1,53 +1,58 @@
-/* Decides which logical thread runs. There is one scheduler for each target. */
+/* Decides which logical thread runs. Fibers serve the interleaved target and, by heeding no stop,
+ * the sequential one. */
 #ifndef HARNESS_ENGINE_SCHEDULER_H
 #define HARNESS_ENGINE_SCHEDULER_H
 
-#include "frontend/context.h"
-
-#include <icfuzz/hooks.h>
-
-/* The work that a scheduler hands to threads. */
-typedef struct workload {
-    void (*perform)(uint32_t thread, const record *r);
-    /* After the last record, on each thread in turn, from the last thread to the first. */
-    void (*wind_down)(uint32_t thread);
-    /* On the harness's own stack, when this many records have been run. Not on real threads.
-     * It may add records to the input. */
-    void (*between_records)(size_t done);
-} workload;
+#include "engine/engine.h"
 
 typedef struct scheduler {
     /* Returns when every record has been performed and every thread has wound down. */
-    void (*run_records)(const workload *work);
+    void (*run_script)(engine *e);
 
-    /* The rest are called by the running thread. */
-    void (*lock)(ic_point point, ic_lock *lock);
+    /* The rest are called by the running thread, at its last point. */
+    void (*lock)(logical_thread *t, ic_lock *lock);
     bool (*try_lock)(ic_lock *lock);
     void (*unlock)(ic_lock *lock);
-    void (*wait)(ic_point point, const uint32_t *word, uint32_t value, uint32_t thread);
-    void (*wake)(const uint32_t *word);
-    void (*spin)(ic_point point);
+    void (*wait)(logical_thread *t, const uint32_t *word, uint32_t value);
+    void (*wake)(engine *e, const uint32_t *word);
+    void (*spin)(logical_thread *t);
 } scheduler;
 
-/* Serves both the interleaved target and, by heeding no stop, the sequential one. */
 extern const scheduler fiber_scheduler;
 extern const scheduler real_thread_scheduler;
 
-/* The running thread passes a point. These are too frequent to go through the table. */
-void fiber_point(ic_point point);
-void real_thread_point(ic_point point);
+static inline const scheduler *scheduler_of(const engine *e) {
+    return on_real_threads(e) ? &real_thread_scheduler : &fiber_scheduler;
+}
 
-/* These are the fiber scheduler's. */
-thread_status sched_status(uint32_t thread);
-uint64_t sched_switches(void);
-/* For explore, between records: how many points the thread's operation has passed, and where the
- * thread spins, or POINT_NONE. */
-uint32_t sched_points(uint32_t thread);
-ic_point sched_spins_at(uint32_t thread);
-/* If the thread waits for a lock, returns that lock, and makes it wait for a record instead. */
-const ic_lock *sched_park_before_lock(uint32_t thread);
+/* Too frequent to go through the table. */
+void fiber_arrive(logical_thread *t);
+void real_thread_arrive(logical_thread *t);
 
-/* Where the running thread last was. */
-extern _Thread_local ic_point sched_last_point;
+/* The running thread, which is in an operation, comes to a point. Others may run here. */
+AT_EVERY_POINT static inline void arrive(logical_thread *t, point_id point) {
+    t->at = point;
+    if (on_real_threads(t->engine)) {
+        real_thread_arrive(t);
+    } else {
+        fiber_arrive(t);
+    }
+}
+
+/* The rest are for fibers only. */
+
+/* Unwinds every thread, and makes the setjmp of the engine's `caller` return again. */
+_Noreturn void scheduler_abandon(logical_thread *t);
+
+static inline thread_status status_of(const logical_thread *t) {
+    if (t->activity == IDLE) {
+        return STATUS_IDLE;
+    }
+    return t->activity == PARKED ? STATUS_PARKED : STATUS_BLOCKED;
+}
+
+/* Between records: if the thread waits for a lock, returns that lock, and makes the thread wait for
+ * a record instead. */
+const ic_lock *scheduler_park_before_lock(logical_thread *t);
 
 #endif

@@ -3,10 +3,14 @@
 #ifndef HARNESS_ENGINE_TSAN_H
 #define HARNESS_ENGINE_TSAN_H
 
+#include <stdint.h>
+
 #ifdef ICFUZZ_TSAN
 
 #include <sanitizer/tsan_interface.h>
 
+void __tsan_func_entry(uintptr_t pc);
+void __tsan_func_exit(void);
 void __tsan_write_range(void *start, unsigned long size);
 void AnnotateIgnoreReadsBegin(const char *file, int line);
 void AnnotateIgnoreReadsEnd(const char *file, int line);
@@ -37,7 +41,23 @@ static inline void tsan_write(void *start, unsigned long size) {
     __tsan_write_range(start, size);
 }
 
+/* Around an access made on behalf of the code that `pc` is in, to put that in a report's stack. */
+static inline void tsan_call_from(uintptr_t pc) {
+    __tsan_func_entry(pc);
+}
+
+static inline void tsan_return(void) {
+    __tsan_func_exit();
+}
+
 #else
+
+static inline void tsan_call_from(uintptr_t pc) {
+    (void)pc;
+}
+
+static inline void tsan_return(void) {
+}
 
 static inline void tsan_look_away(void) {
 }

@@ -1,10 +1,11 @@
 /* Checks an implementation's descriptor, so that a mistake in it is named and not run into. */
 #include "frontend/run.h"
 
-#include <stdarg.h>
-#include <string.h>
+#include <icfuzz/jdk17.h>
 
-#include "model/names.h"
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
 
 __attribute__((format(printf, 1, 2))) static bool refuse(const char *format, ...) {
     va_list arguments;

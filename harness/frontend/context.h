@@ -1,48 +1,65 @@
-/* The run in progress. Hooks take no context, so a process runs one input at a time. */
+/* The run in progress: an input's records, performed on an implementation's VM by the engine. */
 #ifndef HARNESS_FRONTEND_CONTEXT_H
 #define HARNESS_FRONTEND_CONTEXT_H
 
+#include "engine/engine.h"
+#include "frontend/events.h"
 #include "frontend/run.h"
-
-#include <icfuzz/hooks.h>
+#include "frontend/stats.h"
+#include "frontend/world.h"
 
 enum {
-    RECORD_END = 0,  /* in place of a record's number, once they have run out */
-    STACK_DEPTH = 4, /* frames that `enter` may pile up; a call adds one */
+    STACK_DEPTH = 4 /* frames that `enter` may pile up; a call adds one */
 };
 
+typedef struct java_frame {
+    uint8_t nmethod;
+    uint8_t method;
+} java_frame;
+
+typedef struct last_call {
+    bool made; /* false if the thread's last `call` did not apply */
+    uint8_t method;
+    bool compiled;
+} last_call;
+
+typedef struct java_thread {
+    ic_shortage shortage;
+    java_frame frames[STACK_DEPTH + 1];
+    size_t depth;
+    uint16_t pins[NMETHOD_SLOTS];
+    last_call last_call;
+    ic_status last_status;
+} java_thread;
+
+/* What the records so far have done, as far as the next one must know. */
+typedef struct java_program {
+    java_thread threads[THREAD_COUNT];
+    /* What was last compiled into each slot: 1 + twice the method's id + whether it is OSR code, or
+     * 0. One relaxed word: real threads race on it, and a stale answer only makes `enter` skip. */
+    uint32_t compiled[NMETHOD_SLOTS];
+    ic_op_kind next_phase;
+} java_program;
+
 typedef struct run_context {
+    engine *engine;
     const input *in; /* null between runs */
     run_options options;
+    stats *totals;
     oracle_level level; /* falls as a run presses on past findings */
-    bool watching;      /* whether the views are being read */
     ic_config config;
     void *vm;
-    uint32_t record;                   /* the one being run, counting from 1 */
-    uint32_t working_on[THREAD_COUNT]; /* the record whose operation each thread is in */
-    uint64_t trace_hash;
+    run_outcome outcome;
+    bool reporting;
+    java_program program;
+    host_world world;
+    stats own_totals; /* for a caller that keeps none */
 } run_context;
 
-extern run_context run;
-
-/* The logical thread that is running, or IC_NONE for the harness itself. */
-extern _Thread_local uint32_t run_thread;
-/* Set while the harness calls into the implementation to look at it. Hooks then do nothing. */
-extern _Thread_local bool run_observing;
-
-/* For what runs at every point: the build inlines it across files. */
-#define AT_EVERY_POINT __attribute__((always_inline))
-
-/* ic_pass and ic_access, for the harness's own points. */
-void run_pass(ic_point point);
-void run_access(ic_point point, const void *address, size_t size, ic_access_kind kind);
-
-static inline void run_hash(uint64_t value) {
-    run.trace_hash = (run.trace_hash ^ value) * UINT64_C(0x100000001b3);
-}
-
-static inline bool on_real_threads(void) {
-    return run.options.target == RUN_THREADS;
-}
+/* The implementation sees the config and the host, so this is at a fixed address too. */
+run_context *run_create(void);
+/* `oracles` is attached after the journal and before the options' observer. */
+run_outcome run_input(run_context *run, const input *in, const run_options *options,
+                      run_observer oracles);
 
 #endif

@@ -1,69 +1,60 @@
 #include "frontend/report.h"
 
-#include "engine/heap.h"
-#include "engine/journal.h"
-#include "engine/tsan.h"
+#include "engine/hash.h"
+#include "engine/scheduler.h"
 #include "frontend/input/text.h"
 
-#include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 enum {
-    HASH_LETTERS = 8,
-    EXIT_RUN_FAILED = 3,
+    HASH_LETTERS = 8
 };
 
-static const char *const signature_prefixes[ORACLE_LEVELS] = {"safety", "invariant", "state"};
+static const char sanitizer_rule[] = "A sanitizer objects.";
 
-static void journal_finding(const char *signature, oracle_level level, subject about,
-                            const char *rule, const char *expected, const char *observed) {
-    if (!journal_is_on()) {
-        return;
-    }
-    journal_write(
-        run_thread, "finding", "%s\tsignature=%s\tlevel=%s\texpected=%s\tobserved=%s%s%s%s", rule,
-        signature, oracle_level_names[level], expected, observed,
-        about.nmethod != IC_NONE ? say("\tnmethod=n%u", about.nmethod) : "",
-        about.site != IC_NONE ? say("\tsite=%s", say_site(about.nmethod, about.site)) : "",
-        about.holder != 0 ? say("\tholder=%s", heap_name(about.holder)) : "");
+const char *say_thread(uint32_t thread) {
+    return thread < THREAD_COUNT ? vocabulary_word(OPERAND_THREAD, thread) : "harness";
 }
 
-static void print_place(void) {
-    uint32_t number = run_thread < THREAD_COUNT ? run.working_on[run_thread] : run.record;
+const char *say_nmethod(uint32_t nmethod) {
+    return nmethod == IC_NONE ? "none" : say("n%u", nmethod);
+}
+
+const char *say_site(uint32_t nmethod, uint32_t site) {
+    return site < SITE_COUNT ? say("n%u.%s", nmethod, vocabulary_word(OPERAND_SITE, site))
+                             : say_nmethod(nmethod);
+}
+
+static void print_place(const run_context *run, uint32_t number) {
     if (number == RECORD_END) {
         fputs("record:    after the last, as the threads finish and the VM is torn down\n", stderr);
         return;
     }
-    /* Not by say_record, which allocates: a sanitizer may be holding its allocator's locks. */
     fprintf(stderr, "record:    %u: ", number);
-    text_print_record(stderr, &run.in->records[number - 1], run.options.impl);
+    text_print_record(stderr, &run->in->records[number - 1], run->options.impl);
     fputc('\n', stderr);
 }
 
-static void print_input(void) {
+static void print_input(const run_context *run) {
     fputs("input:\n\n", stderr);
-    text_print(stderr, run.in, run.options.impl);
+    text_print(stderr, run->in, run->options.impl);
     fputc('\n', stderr);
-    if (run.options.target == RUN_THREADS) {
+    if (run->options.target == RUN_THREADS) {
         fputs("This ran on real threads, so it may not fail again. "
               "Try it with --target interleaved too.\n",
               stderr);
     }
-    if (!run.options.caller_prints_replay) {
+    if (!run->options.caller_prints_replay) {
         fprintf(stderr, "replay:    icfuzz replay --target %s --oracle %s FILE\n",
-                run_target_names[run.options.target], oracle_level_names[run.level]);
+                run_target_names[run->options.target], oracle_level_names[run->level]);
     }
 }
 
 /* ClusterFuzz merges crash states that look alike unless they hold "FuzzerHash=", and rewrites
  * runs of digits, hence the letters. libFuzzer's minimiser goes by the DEDUP_TOKEN. */
 static void print_for_engines(const char *signature) {
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
-    for (const char *c = signature; *c != '\0'; c++) {
-        hash = (hash ^ (uint8_t)*c) * UINT64_C(0x100000001b3);
-    }
+    uint64_t hash = hash_text(signature);
     char letters[HASH_LETTERS + 1] = {0};
     for (size_t i = 0; i < HASH_LETTERS; i++, hash /= 26) {
         letters[i] = (char)('a' + hash % 26);
@@ -72,46 +63,60 @@ static void print_for_engines(const char *signature) {
             signature);
 }
 
-void report_finding(oracle_level level, const char *kind, subject about, const char *rule,
-                    const char *expected, const char *observed) {
-    if (level > run.level) {
+void report_conclude(void *context, const event *happened) {
+    run_context *run = context;
+    const run_finding *found = happened->detail;
+    if (found->rule == sanitizer_rule) {
+        fprintf(stderr, "\nicfuzz: A sanitizer objects; its report is above.\nsignature: %s\n",
+                found->signature);
+        print_place(run, happened->record);
+        print_input(run);
         return;
     }
-    tsan_look_away();
-    const char *signature = say("%s:%s", signature_prefixes[level], kind);
-    journal_finding(signature, level, about, rule, expected, observed);
-    if (run.options.press_on && level != ORACLE_SAFETY) {
-        run.level = level - 1;
-        tsan_look_back();
+    if (run->options.press_on && found->level != ORACLE_SAFETY) {
+        run->level = found->level == ORACLE_ALL ? ORACLE_INVARIANTS : ORACLE_SAFETY;
         return;
     }
-    static bool reporting;
-    while (__atomic_exchange_n(&reporting, true, __ATOMIC_RELAXED)) {
+    while (__atomic_exchange_n(&run->reporting, true, __ATOMIC_RELAXED)) {
         pause(); /* of two real threads that fail at once, one reports */
     }
-    fprintf(stderr, "\nicfuzz: %s\nsignature: %s\n", rule, signature);
-    print_place();
-    if (about.nmethod != IC_NONE) {
-        fprintf(stderr, "at:        %s\n", say_site(about.nmethod, about.site));
+    fprintf(stderr, "\nicfuzz: %s\nsignature: %s\n", found->rule, found->signature);
+    print_place(run, happened->record);
+    if (found->at[0] != '\0') {
+        fprintf(stderr, "at:        %s\n", found->at);
     }
-    fprintf(stderr, "expected:  %s\nobserved:  %s\n", expected, observed);
-    print_input();
-    print_for_engines(signature);
-    run.in = NULL; /* so that the sanitizer's report of the abort gets no second signature */
+    fprintf(stderr, "expected:  %s\nobserved:  %s\n", found->expected, found->observed);
+    print_input(run);
+    print_for_engines(found->signature);
+    if (run->options.survives_findings && run->options.target != RUN_THREADS) {
+        run->outcome.signature = found->signature;
+        scheduler_abandon(current_thread);
+    }
+    run->in = NULL; /* so that the sanitizer's report of the abort gets no second signature */
     abort();
 }
 
-void report_sanitizer(const char *kind, const char *summary) {
-    const char *signature = say("sanitizer:%s", kind);
-    journal_finding(signature, ORACLE_SAFETY, NO_SUBJECT, "A sanitizer objects.",
-                    "no sanitizer report", summary);
-    fprintf(stderr, "\nicfuzz: A sanitizer objects; its report is above.\nsignature: %s\n",
-            signature);
-    print_place();
-    print_input();
+void report_finding(run_context *run, oracle_level level, const char *kind, subject about,
+                    const char *rule, const char *expected, const char *observed) {
+    static const char *const prefixes[ORACLE_LEVELS] = {"safety", "invariant", "outcome", "state"};
+    if (!oracle_includes(run->level, level)) {
+        return;
+    }
+    engine_watch(current_thread);
+    const char *at = about.nmethod != IC_NONE ? say_site(about.nmethod, about.site) : "";
+    run_finding found = {level, say("%s:%s", prefixes[level], kind), rule, expected, observed, at};
+    emit(current_thread, (event){.kind = EVENT_FINDING,
+                                 .address = about.holder,
+                                 .before = subject_bits(about),
+                                 .detail = &found});
+    engine_unwatch(current_thread);
 }
 
-void report_setup_failure(const char *what) {
-    fprintf(stderr, "icfuzz: cannot get %s: %s\n", what, strerror(errno));
-    _exit(EXIT_RUN_FAILED);
+void report_sanitizer(run_context *run, const char *kind, const char *summary) {
+    const char *point = vocabulary_point(current_thread->at, run->options.impl);
+    const char *signature =
+        point != NULL ? say("sanitizer:%s-after-%s", kind, point) : say("sanitizer:%s", kind);
+    run_finding found = {ORACLE_SAFETY,         signature, sanitizer_rule,
+                         "no sanitizer report", summary,   ""};
+    emit(current_thread, (event){.kind = EVENT_FINDING, .detail = &found});
 }

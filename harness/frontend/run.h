@@ -1,4 +1,4 @@
-/* Runs one input against an implementation, under the oracles. */
+/* How an input is to be run, and what comes of it. */
 #ifndef HARNESS_FRONTEND_RUN_H
 #define HARNESS_FRONTEND_RUN_H
 
@@ -6,43 +6,51 @@
 
 #include <stdio.h>
 
-typedef enum run_target {
-    RUN_SEQUENTIAL,  /* ignores stops */
-    RUN_INTERLEAVED, /* fibers */
-    RUN_THREADS,     /* real threads; always at the safety level */
-    RUN_TARGETS
-} run_target;
-
-/* Each level includes those before it. */
+/* Each includes safety, and the last includes all. Invariants need no reference, and outcomes need
+ * no announced steps, so neither includes the other. */
 typedef enum oracle_level {
     ORACLE_SAFETY,
     ORACLE_INVARIANTS,
+    ORACLE_OUTCOMES,
     ORACLE_ALL,
     ORACLE_LEVELS
 } oracle_level;
 
+static inline bool oracle_includes(oracle_level level, oracle_level other) {
+    return level == other || level == ORACLE_ALL || other == ORACLE_SAFETY;
+}
+
 extern const char *const run_target_names[RUN_TARGETS];
 extern const char *const oracle_level_names[ORACLE_LEVELS];
+
+struct run_context;
+
+/* `attach` is called as each run starts, before the VM is made, to listen to its events. */
+typedef struct run_observer {
+    void (*attach)(void *context, struct run_context *run);
+    void *context;
+} run_observer;
 
 typedef struct run_options {
     const ic_impl *impl;
     run_target target;
-    oracle_level oracle; /* lowered to safety for an implementation that has no views */
-    FILE *journal;       /* null, or where to write what happens: see report/journal.h */
-    /* A finding above the safety level goes only to the journal, and the run goes on at the level
+    oracle_level oracle; /* lowered to safety on real threads, and where there are no views */
+    struct run_journal *journal; /* null, or where to keep what happens */
+    struct stats *totals;        /* null, or what to add the run to */
+    run_observer observer;       /* may be empty */
+    /* A finding above the safety level goes only to the journal, and the run goes on at a level
      * below, to show what it leads to. */
     bool press_on;
-    bool caller_prints_replay;   /* leaves the `replay:` line out of a report */
-    const struct workload *work; /* null, or what to do in place of just performing the records */
+    /* After the report of a finding the run is abandoned, and its outcome has the signature. The
+     * VM is not destroyed. Sanitizers and real threads end the process all the same. */
+    bool survives_findings;
+    bool caller_prints_replay; /* leaves the `replay:` line out of a report */
 } run_options;
 
 typedef struct run_outcome {
-    uint64_t trace_hash; /* of every step and result, in order; free of addresses */
+    uint64_t trace_hash;   /* of every step and result, in order; free of addresses */
+    const char *signature; /* null if the input passed; it lasts until the next run */
 } run_outcome;
-
-/* Returns if the input passes. A finding, a sanitizer's included, is printed on standard error with
- * a line `signature: WORD` in it, and ends the process: by abort, or as the sanitizer does. */
-run_outcome run_input(const input *in, const run_options *options);
 
 /* Whether the implementation keeps to the contract's form; if not, says why on standard error. */
 bool run_accepts(const ic_impl *impl);

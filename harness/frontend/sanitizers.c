@@ -1,7 +1,6 @@
 /* Settings for the sanitizers, and a signature for their reports. */
 #include "frontend/report.h"
 
-#include "engine/scheduler.h"
 #include "engine/tsan.h"
 
 #include <ctype.h>
@@ -49,10 +48,10 @@ SANITIZER_HOOK void __sanitizer_report_error_summary(const char *summary) {
     tsan_look_away();
     fprintf(stderr, "%s\n", summary);
     const char *kind = kind_of(summary);
-    if (run.in != NULL && kind != NULL) {
-        const char *point = vocabulary_point(sched_last_point, run.options.impl);
-        bool located = run_thread != IC_NONE && point != NULL;
-        report_sanitizer(located ? say("%s-after-%s", kind, point) : kind, summary);
+    const engine *e = current_thread->engine;
+    run_context *run = e != NULL ? e->script.context : NULL;
+    if (run != NULL && run->in != NULL && kind != NULL) {
+        report_sanitizer(run, kind, summary);
     }
     tsan_look_back();
 }

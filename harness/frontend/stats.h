@@ -16,9 +16,7 @@ typedef struct stats {
     uint64_t parked_at[POINT_NUMBERS];
 } stats;
 
-extern stats *stats_totals;
-
-/* Goes on from what the file holds, creating it if need be. Returns false, with errno, if not. */
-bool stats_keep_in(const char *path);
+/* Goes on from what the file holds, creating it if need be. Null, with errno, if it cannot. */
+stats *stats_map(const char *path);
 
 #endif

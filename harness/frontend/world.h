@@ -3,7 +3,15 @@
 #ifndef HARNESS_FRONTEND_WORLD_H
 #define HARNESS_FRONTEND_WORLD_H
 
+#include "engine/heap.h"
+#include "frontend/input/input.h"
 #include "frontend/input/universe.h"
+
+/* Each record makes one new version, or those of two loaders. */
+enum {
+    MAX_VERSIONS = METHOD_COUNT * (INPUT_MAX_RECORDS + 1),
+    MAX_METADATA = 2 * INPUT_MAX_RECORDS, /* not yet freed: the old versions, and two worlds */
+};
 
 /* One version of a method. It outlives the ic_method, which a purge frees. */
 typedef struct method_version {
@@ -13,31 +21,44 @@ typedef struct method_version {
     bool freed;
 } method_version;
 
-extern const ic_host world_host;
-/* For the reference, which comes second: the leader has made the changes already. */
-extern const ic_host world_follower_host;
+typedef struct host_world {
+    ic_host host;
+    ic_host follower_host; /* for the reference: the leader has made the changes already */
+    checked_heap *heap;
+    const ic_impl *impl;
+    void *vm;
 
-/* Calls `link` for each method, now and whenever one is made. */
-void world_create(void (*link)(ic_method *method));
+    ic_loader *loaders[LOADER_COUNT];
+    ic_klass *klasses[KLASS_COUNT];
+    ic_object *receivers[KLASS_COUNT];
+    ic_method *methods[METHOD_COUNT];
+    ic_klass *interface;
+    ic_klass *subinterface;
+    ic_site_decl sites[METHOD_COUNT][SITE_COUNT]; /* by caller */
 
-ic_method *world_method(unsigned slot);
-const ic_object *world_receiver(unsigned klass);
-const ic_loader *world_loader(unsigned slot);
-const ic_site_decl *world_sites(unsigned caller);
-uint32_t world_version_count(void);
-const method_version *world_version(uint32_t id);
+    /* Loaders that the program has let go of die at the next end of marking, unless held. */
+    uint32_t dropped;
+    uint32_t held[THREAD_COUNT];
+    bool purge_due;
+    bool marking_ended; /* since world_check_told last looked */
+
+    uint32_t version_count;
+    size_t metadata_count;
+    method_version versions[MAX_VERSIONS]; /* by id */
+    heap_block *metadata[MAX_METADATA];
+} host_world;
+
+/* Before the VM is created, and after. Each method is linked, now and whenever one is made. */
+void world_reset(host_world *world);
+void world_populate(host_world *world, const ic_impl *impl, void *vm);
+
 /* Null unless the pointer is a method that has not been freed. */
-const method_version *world_find_method(const ic_method *method);
+const method_version *world_find_method(const host_world *world, const ic_method *method);
 /* Whether this is a class or method of a loader that has died. Any value may be asked about. */
-bool world_is_dead(uint64_t metadata);
+bool world_is_dead(const host_world *world, uint64_t metadata);
 
-/* The program lets go of these loaders: they die at the next end of marking that finds them unused.
- */
-void world_drop(uint32_t loaders);
-/* The loaders that the thread's open operation uses. */
-void world_hold(uint32_t thread, uint32_t loaders);
-void world_free_dead_metadata(void);
+void world_free_dead_metadata(host_world *world);
 /* After an operation is done. One that left the host out would pass, since nothing would die. */
-void world_check_told(ic_op_kind kind, const ic_op *op);
+void world_check_told(host_world *world, ic_op_kind kind, const ic_op *op);
 
 #endif

@@ -1,18 +1,15 @@
 #include "model/compare.h"
 
-#include "engine/heap.h"
-#include "frontend/report.h"
-#include "frontend/world.h"
-#include "model/lockstep.h"
 #include "model/names.h"
 
 #include <stdlib.h>
 
-#define THEIRS(view, ...) run.options.impl->views->view(run.vm, ##__VA_ARGS__)
-#define REFERENCE(view, ...) ic_reference.views->view(lockstep_reference_vm(), ##__VA_ARGS__)
+#define THEIRS(view, ...) m->views->view(m->run->vm, ##__VA_ARGS__)
+#define REFERENCE(view, ...) ic_reference.views->view(m->lockstep.vm, ##__VA_ARGS__)
 
-static void differ(const char *what, subject about, const char *expected, const char *observed) {
-    report_finding(ORACLE_ALL, say_as_word(say("%s differs", what)), about,
+static void differ(model *m, const char *what, subject about, const char *expected,
+                   const char *observed) {
+    report_finding(m->run, ORACLE_ALL, say_as_word(say("%s differs", what)), about,
                    say("The implementation and the reference disagree on the %s.", what), expected,
                    observed);
 }
@@ -36,56 +33,59 @@ static const char *differing_field(const ic_nmethod_view *a, const ic_nmethod_vi
 }
 
 /* A stack scan sets several marks in one step, so `marks` is only for when none can be half set. */
-static bool compare_header(uint32_t n, bool marks) {
-    const nmethod_snapshot *nm = &snapshot.nmethods[n];
+static bool compare_header(model *m, uint32_t n, bool marks) {
+    const nmethod_snapshot *nm = &m->snapshot.nmethods[n];
     ic_nmethod_view expected;
     bool present = REFERENCE(nmethod, n, &expected);
     if (present != nm->present) {
-        differ("slot", ABOUT_NMETHOD(n), present ? "an nmethod" : "a free slot",
+        differ(m, "slot", ABOUT_NMETHOD(n), present ? "an nmethod" : "a free slot",
                present ? "a free slot" : "an nmethod");
         return false;
     }
     const char *field = present ? differing_field(&expected, &nm->view, marks) : NULL;
     if (field != NULL) {
-        differ(field, ABOUT_NMETHOD(n), say_nmethod_view(&expected), say_nmethod_view(&nm->view));
+        differ(m, field, ABOUT_NMETHOD(n), say_nmethod_view(m->run, &expected),
+               say_nmethod_view(m->run, &nm->view));
     }
     return present && field == NULL;
 }
 
-static void compare_holder(subject about) {
+static void compare_holder(model *m, subject about) {
     ic_holder_view expected = REFERENCE(holder, about.holder);
     ic_holder_view observed = THEIRS(holder, about.holder);
     if (expected.metadata != observed.metadata || expected.klass != observed.klass ||
         expected.for_itable != observed.for_itable) {
-        differ("holder", about, say_holder(expected), say_holder(observed));
+        differ(m, "holder", about, say_holder(m->run, expected), say_holder(m->run, observed));
     }
 }
 
-static void compare_site(uint32_t n, uint32_t site, bool with_holder) {
-    const nmethod_snapshot *nm = &snapshot.nmethods[n];
-    if (may_dangle(n, site)) {
+static void compare_site(model *m, uint32_t n, uint32_t site, bool with_holder) {
+    const nmethod_snapshot *nm = &m->snapshot.nmethods[n];
+    if (may_dangle(&m->snapshot, n, site)) {
         return;
     }
     const site_snapshot *observed = &nm->sites[site];
     site_snapshot expected =
-        snapshot_read_site(ic_reference.views, lockstep_reference_vm(), n, site);
+        snapshot_read_site_of(m->run, ic_reference.views, m->lockstep.vm, n, site);
     uint64_t holder = holder_of(observed->effective);
     if (!pairs_equal(expected.raw, observed->raw) ||
         !pairs_equal(expected.effective, observed->effective)) {
-        differ("site", ABOUT_SITE(n, site),
-               say("%s, value cell %s", say_site_state(&expected), say_value(expected.raw.value)),
-               say("%s, value cell %s", say_site_state(observed), say_value(observed->raw.value)));
-    } else if (with_holder && holder != 0 && heap_find_live(holder, "holder") != NULL) {
-        compare_holder((subject){n, site, holder});
+        differ(m, "site", ABOUT_SITE(n, site),
+               say("%s, value cell %s", say_site_state(&m->snapshot, &expected),
+                   say_value(m->run, expected.raw.value)),
+               say("%s, value cell %s", say_site_state(&m->snapshot, observed),
+                   say_value(m->run, observed->raw.value)));
+    } else if (with_holder && holder != 0 && heap_find_live(m->heap, holder, "holder") != NULL) {
+        compare_holder(m, (subject){n, site, holder});
     }
 }
 
-static void compare_method(const ic_method *method) {
+static void compare_method(model *m, const ic_method *method) {
     ic_method_view expected = REFERENCE(method, method);
     ic_method_view observed = THEIRS(method, method);
     if (expected.code != observed.code || expected.entry != observed.entry) {
-        const char *name = heap_name((uintptr_t)method);
-        differ("code of a method", NO_SUBJECT,
+        const char *name = heap_name(m->heap, (uintptr_t)method);
+        differ(m, "code of a method", NO_SUBJECT,
                say("%s has code %s, entry %s", name, say_nmethod(expected.code),
                    say_nmethod(expected.entry)),
                say("%s has code %s, entry %s", name, say_nmethod(observed.code),
@@ -93,21 +93,21 @@ static void compare_method(const ic_method *method) {
     }
 }
 
-void compare_methods(void) {
-    for (uint32_t id = 0; id < world_version_count(); id++) {
-        if (!world_version(id)->freed) {
-            compare_method(world_version(id)->method);
+void compare_methods(model *m) {
+    for (uint32_t id = 0; id < m->run->world.version_count; id++) {
+        if (!m->run->world.versions[id].freed) {
+            compare_method(m, m->run->world.versions[id].method);
         }
     }
 }
 
-static void compare_frames(uint32_t thread) {
+static void compare_frames(model *m, uint32_t thread) {
     uint32_t expected[STACK_DEPTH + 1];
     uint32_t observed[STACK_DEPTH + 1];
     size_t depth = REFERENCE(frames, thread, expected, STACK_DEPTH + 1);
     size_t their_depth = THEIRS(frames, thread, observed, STACK_DEPTH + 1);
     if (depth != their_depth || (depth != 0 && expected[depth - 1] != observed[depth - 1])) {
-        differ("stack", NO_SUBJECT,
+        differ(m, "stack", NO_SUBJECT,
                say("%zu frames, the top in %s", depth,
                    say_nmethod(depth != 0 ? expected[depth - 1] : IC_NONE)),
                say("%zu frames, the top in %s", their_depth,
@@ -115,64 +115,65 @@ static void compare_frames(uint32_t thread) {
     }
 }
 
-static void compare_scanned_marks(uint32_t thread) {
+static void compare_scanned_marks(model *m, uint32_t thread) {
     uint32_t frames[STACK_DEPTH + 1];
     for (size_t i = REFERENCE(frames, thread, frames, STACK_DEPTH + 1); i-- > 0;) {
         ic_nmethod_view expected;
         ic_nmethod_view observed;
         if (REFERENCE(nmethod, frames[i], &expected) && THEIRS(nmethod, frames[i], &observed) &&
             expected.stack_mark != observed.stack_mark) {
-            differ("stack mark", ABOUT_NMETHOD(frames[i]), say_nmethod_view(&expected),
-                   say_nmethod_view(&observed));
+            differ(m, "stack mark", ABOUT_NMETHOD(frames[i]), say_nmethod_view(m->run, &expected),
+                   say_nmethod_view(m->run, &observed));
         }
     }
 }
 
-void compare_step(const ic_step *step) {
+void compare_step(model *m, const ic_step *step) {
     if (step->kind == IC_STEP_SCAN_STACK) {
-        compare_scanned_marks((uint32_t)step->value);
+        compare_scanned_marks(m, (uint32_t)step->value);
     }
     if (step->nmethod == IC_NONE ||
-        !compare_header(step->nmethod, step->kind == IC_STEP_SET_STACK_MARK)) {
+        !compare_header(m, step->nmethod, step->kind == IC_STEP_SET_STACK_MARK)) {
         return;
     }
-    const ic_method *method = snapshot.nmethods[step->nmethod].view.method;
+    const ic_method *method = m->snapshot.nmethods[step->nmethod].view.method;
     switch (step->kind) {
     case IC_STEP_SET_SITE:
     case IC_STEP_FINALIZE_STUB:
     case IC_STEP_CLEAR_STATIC_STUB:
-        compare_site(step->nmethod, step->site, true);
+        compare_site(m, step->nmethod, step->site, true);
         break;
     case IC_STEP_SET_CODE:
     case IC_STEP_SET_ENTRY:
     case IC_STEP_CLEAR_ENTRY:
     case IC_STEP_CLEAR_CODE:
-        if (world_find_method(method) != NULL) {
-            compare_method(method);
+        if (world_find_method(&m->run->world, method) != NULL) {
+            compare_method(m, method);
         }
         break;
     case IC_STEP_PUSH_FRAME:
     case IC_STEP_POP_FRAME:
-        compare_frames(run_thread);
+        compare_frames(m, current_thread->id);
         break;
     default:
         break;
     }
 }
 
-static const char *say_stub(ic_stub_view stub) {
-    return say("%s, owned by %s", say_pair(stub.pair), say_site(stub.nmethod, stub.site));
+static const char *say_stub(model *m, ic_stub_view stub) {
+    return say("%s, owned by %s", say_pair(&m->snapshot, stub.pair),
+               say_site(stub.nmethod, stub.site));
 }
 
-static void compare_stubs(uint32_t used) {
+static void compare_stubs(model *m, uint32_t used) {
     for (uint32_t slot = 0; slot < used; slot++) {
         ic_stub_view expected = REFERENCE(stub, slot);
         ic_stub_view observed = THEIRS(stub, slot);
         /* A cleared stub keeps its code, but not the code that it leads to. */
         if (expected.nmethod != observed.nmethod || expected.site != observed.site ||
             (expected.nmethod != IC_NONE && !pairs_equal(expected.pair, observed.pair))) {
-            differ("stub", ABOUT_SITE(expected.nmethod, expected.site), say_stub(expected),
-                   say_stub(observed));
+            differ(m, "stub", ABOUT_SITE(expected.nmethod, expected.site), say_stub(m, expected),
+                   say_stub(m, observed));
         }
     }
 }
@@ -183,21 +184,21 @@ static int by_value(const void *a, const void *b) {
     return (left > right) - (left < right);
 }
 
-static const char *say_queue(const uint64_t *holders, size_t count) {
+static const char *say_queue(model *m, const uint64_t *holders, size_t count) {
     enum {
         MOST_NAMED = 8
     };
     const char *text = say("%zu queued", count);
     for (size_t i = 0; i < count && i < MOST_NAMED; i++) {
-        text = say("%s%s %s", text, i == 0 ? ":" : "", heap_name(holders[i]));
+        text = say("%s%s %s", text, i == 0 ? ":" : "", heap_name(m->heap, holders[i]));
     }
     return text;
 }
 
 /* As multisets, since threads push in one order and announce in another. */
-static void compare_queues(void) {
-    static uint64_t expected[QUEUE_ROOM];
-    static uint64_t observed[QUEUE_ROOM];
+static void compare_queues(model *m) {
+    uint64_t expected[QUEUE_ROOM];
+    uint64_t observed[QUEUE_ROOM];
     size_t count = REFERENCE(release_queue, expected, QUEUE_ROOM);
     size_t their_count = THEIRS(release_queue, observed, QUEUE_ROOM);
     qsort(expected, count, sizeof *expected, by_value);
@@ -207,8 +208,8 @@ static void compare_queues(void) {
         same = expected[i] == observed[i];
     }
     if (!same) {
-        differ("release queue", NO_SUBJECT, say_queue(expected, count),
-               say_queue(observed, their_count));
+        differ(m, "release queue", NO_SUBJECT, say_queue(m, expected, count),
+               say_queue(m, observed, their_count));
     }
 }
 
@@ -217,22 +218,22 @@ static const char *say_vm(ic_vm_view view) {
                say_nmethod(view.sweeper_root));
 }
 
-void compare_whole_state(snapshot_changes changed) {
+void compare_whole_state(model *m, snapshot_changes changed) {
     for (uint32_t n = 0; n < NMETHOD_SLOTS; n++) {
-        if (((changed.headers | changed.sites) >> n & 1) == 0 || !compare_header(n, true)) {
+        if (((changed.headers | changed.sites) >> n & 1) == 0 || !compare_header(m, n, true)) {
             continue;
         }
         for (uint32_t site = 0; (changed.sites >> n & 1) != 0 && site < SITE_COUNT; site++) {
-            compare_site(n, site, false);
+            compare_site(m, n, site, false);
         }
     }
     ic_vm_view expected = REFERENCE(vm);
     ic_vm_view observed = THEIRS(vm);
     if (expected.stubs_used != observed.stubs_used || expected.pass != observed.pass ||
         expected.sweeper_root != observed.sweeper_root) {
-        differ("buffer or sweeper", NO_SUBJECT, say_vm(expected), say_vm(observed));
+        differ(m, "buffer or sweeper", NO_SUBJECT, say_vm(expected), say_vm(observed));
     } else if (changed.sites != 0) {
-        compare_stubs(expected.stubs_used);
-        compare_queues();
+        compare_stubs(m, expected.stubs_used);
+        compare_queues(m);
     }
 }

@@ -1,40 +1,32 @@
 #include "model/expectations.h"
 
 #include "engine/scheduler.h"
-#include "engine/tsan.h"
-#include "frontend/perform.h"
-#include "frontend/report.h"
-#include "model/milestones.h"
+#include "frontend/input/text.h"
 #include "model/names.h"
 
-static size_t next;
-static bool stop_ignored;
+enum {
+    LONGEST_LINE = 128
+};
 
 typedef struct verdict {
     bool holds;
     const char *observed;
 } verdict;
 
-void expectations_reset(void) {
-    next = 0;
-    stop_ignored = false;
-}
-
-static verdict judge_site(const uint8_t *operand) {
-    if (!snapshot.nmethods[operand[0]].present) {
+static verdict judge_site(model *m, const uint8_t *operand) {
+    if (!m->snapshot.nmethods[operand[0]].present) {
         return (verdict){false, "there is no such nmethod"};
     }
-    site_snapshot site =
-        snapshot_read_site(run.options.impl->views, run.vm, operand[0], operand[1]);
+    site_snapshot site = snapshot_read_site(m->run, operand[0], operand[1]);
     transit how = is_in_transition(&site) ? TRANSIT_IN_TRANSITION : TRANSIT_IN_PLACE;
     return (verdict){state_of(site.effective) == operand[2] &&
                          (operand[3] == TRANSIT_EITHER || operand[3] == how),
-                     say_site_state(&site)};
+                     say_site_state(&m->snapshot, &site)};
 }
 
-static verdict judge_nmethod(uint32_t n, nmethod_fact fact) {
+static verdict judge_nmethod(model *m, uint32_t n, nmethod_fact fact) {
     ic_nmethod_view view;
-    if (!run.options.impl->views->nmethod(run.vm, n, &view)) {
+    if (!m->views->nmethod(m->run->vm, n, &view)) {
         return (verdict){fact == FACT_ABSENT, "absent"};
     }
     const bool facts[] = {
@@ -48,11 +40,11 @@ static verdict judge_nmethod(uint32_t n, nmethod_fact fact) {
         [FACT_DISARMED] = !view.armed,
         [FACT_PINNED] = view.pins != 0,
     };
-    return (verdict){facts[fact], say_nmethod_view(&view)};
+    return (verdict){facts[fact], say_nmethod_view(m->run, &view)};
 }
 
-static verdict judge_call(const uint8_t *operand) {
-    last_call call = perform_last_call(operand[0]);
+static verdict judge_call(model *m, const uint8_t *operand) {
+    last_call call = m->run->program.threads[operand[0]].last_call;
     if (!call.made) {
         return (verdict){false, "its last call did not apply, or has not returned"};
     }
@@ -65,54 +57,71 @@ static verdict judge_count(size_t count, unsigned expected) {
     return (verdict){count == expected, say("%zu", count)};
 }
 
-static verdict judge(const expectation *e) {
-    static uint64_t queue[QUEUE_ROOM];
+static verdict judge(model *m, const expectation *e) {
+    uint64_t queue[QUEUE_ROOM];
     const uint8_t *operand = e->operands;
-    const ic_views *views = run.options.impl->views;
+    const ic_views *views = m->views;
     if (e->kind == EXPECT_THREAD) {
-        thread_status status = sched_status(operand[0]);
+        thread_status status = status_of(&m->run->engine->threads[operand[0]]);
         return (verdict){status == operand[1], vocabulary_word(OPERAND_THREAD_STATUS, status)};
     }
     if (e->kind == EXPECT_RAN) {
-        return judge_call(operand);
+        return judge_call(m, operand);
     }
     if (views == NULL) {
         return (verdict){false, "this implementation has no views to tell it by"};
     }
+    bool reached = (m->milestones >> operand[0] % MILESTONE_COUNT & 1) != 0;
     switch (e->kind) {
     case EXPECT_SITE:
-        return judge_site(operand);
+        return judge_site(m, operand);
     case EXPECT_NMETHOD:
-        return judge_nmethod(operand[0], operand[1]);
+        return judge_nmethod(m, operand[0], operand[1]);
     case EXPECT_HOLDERS:
-        return judge_count(snapshot_drop_freed_holders(), operand[0]);
+        return judge_count(snapshot_drop_freed_holders(&m->snapshot), operand[0]);
     case EXPECT_QUEUED:
-        return judge_count(views->release_queue(run.vm, queue, QUEUE_ROOM), operand[0]);
+        return judge_count(views->release_queue(m->run->vm, queue, QUEUE_ROOM), operand[0]);
     case EXPECT_STUBS:
-        return judge_count(views->vm(run.vm).stubs_used, operand[0]);
+        return judge_count(views->vm(m->run->vm).stubs_used, operand[0]);
     default:
-        return (verdict){milestones_reached(operand[0]) == (e->kind == EXPECT_REACHED),
-                         milestones_reached(operand[0]) ? "reached" : "not reached"};
+        return (verdict){reached == (e->kind == EXPECT_REACHED),
+                         reached ? "reached" : "not reached"};
     }
 }
 
-void expectations_check(size_t records_done) {
-    const input *in = run.in;
-    stop_ignored |= run.options.target == RUN_SEQUENTIAL && records_done != 0 &&
-                    in->records[records_done - 1].stop_point != POINT_NONE;
-    for (; !stop_ignored && next < in->expectation_count &&
-           in->expectations[next].after == records_done;
-         next++) {
-        const expectation *e = &in->expectations[next];
-        tsan_look_away();
-        run_observing = true;
-        verdict outcome = judge(e);
-        if (!outcome.holds) {
-            report_finding(ORACLE_SAFETY, "expectation", NO_SUBJECT,
-                           say("The scenario's expectation on line %u does not hold.", e->line),
-                           say_expectation(e), outcome.observed);
-        }
-        run_observing = false;
-        tsan_look_back();
+static void report_unmet(run_context *run, const expectation *e, const char *observed) {
+    char expected[LONGEST_LINE] = "";
+    FILE *out = fmemopen(expected, sizeof expected, "w");
+    if (out == NULL) {
+        setup_failure("a string stream");
     }
+    text_print_expectation(out, e);
+    fclose(out);
+    report_finding(run, ORACLE_SAFETY, "expectation", NO_SUBJECT,
+                   say("The scenario's expectation on line %u does not hold.", e->line), expected,
+                   observed);
+}
+
+static void check_those_due(void *context, const event *between) {
+    model *m = context;
+    const input *in = m->run->in;
+    size_t done = between->value;
+    m->stop_ignored |= m->run->options.target == RUN_SEQUENTIAL && done != 0 &&
+                       in->records[done - 1].stop_point != POINT_NONE;
+    while (!m->stop_ignored && m->next_expectation < in->expectation_count &&
+           in->expectations[m->next_expectation].after == done) {
+        const expectation *e = &in->expectations[m->next_expectation++];
+        engine_watch(current_thread);
+        verdict outcome = judge(m, e);
+        if (!outcome.holds) {
+            report_unmet(m->run, e, outcome.observed);
+        }
+        engine_unwatch(current_thread);
+    }
+}
+
+void expectations_attach(model *m) {
+    m->next_expectation = 0;
+    m->stop_ignored = false;
+    engine_listen(m->run->engine, EVENT_BETWEEN_RECORDS, check_those_due, m);
 }

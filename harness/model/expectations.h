@@ -1,12 +1,10 @@
-/* A scenario's own `expect` lines. */
+/* A scenario's own `expect` lines. They describe one schedule, so on the sequential target those
+ * that follow a stop are passed over. */
 #ifndef HARNESS_MODEL_EXPECTATIONS_H
 #define HARNESS_MODEL_EXPECTATIONS_H
 
-#include <stddef.h>
+#include "model/state.h"
 
-void expectations_reset(void);
-/* Those that stand after this many records. They describe one schedule, so on the sequential target
- * those that follow a stop are passed over. */
-void expectations_check(size_t records_done);
+void expectations_attach(model *m);
 
 #endif

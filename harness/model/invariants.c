@@ -1,7 +1,5 @@
 #include "model/invariants.h"
 
-#include "model/progress.h"
-
 static const char *const rules[] = {
     [3] = "A holder entry is only ever reached with an unfreed holder of the matching kind.",
     [4] = "A virtual site that is Clean and not in transition holds the sentinel.",
@@ -37,28 +35,28 @@ static const char *const rules[] = {
     [24] = "Locks are taken in the order of their ranks.",
 };
 
-void invariant_broken(unsigned number, const char *kind, subject about, const char *expected,
-                      const char *observed) {
-    report_finding(ORACLE_INVARIANTS, say("I%u-%s", number, kind), about,
+void invariant_broken(model *m, unsigned number, const char *kind, subject about,
+                      const char *expected, const char *observed) {
+    report_finding(m->run, ORACLE_INVARIANTS, say("I%u-%s", number, kind), about,
                    say("Invariant %u is broken. %s", number, rules[number]), expected, observed);
 }
 
-void invariants_of_step(const ic_step *step, const snapshot_delta *delta) {
+void invariants_of_step(model *m, const ic_step *step, const snapshot_delta *delta) {
     if (delta->wrote_site) {
-        check_site_written(step, delta);
+        check_site_written(m, step, delta);
     }
     if (step->nmethod != IC_NONE) {
-        check_nmethod_step(step, delta);
+        check_nmethod_step(m, step, delta);
     }
-    check_safepoint_step(step);
+    check_safepoint_step(m, step);
 }
 
-void invariants_at_end(ic_op_kind kind) {
-    if (progress.threads[run_thread].owes_refill) {
-        invariant_broken(17, "no-refill", NO_SUBJECT, "a refill after the buffer was found full",
+void invariants_at_end(model *m, ic_op_kind kind) {
+    if (m->progress.threads[current_thread->id].owes_refill) {
+        invariant_broken(m, 17, "no-refill", NO_SUBJECT, "a refill after the buffer was found full",
                          "the operation returns");
     }
     if (kind == IC_OP_GC_UNLINK || kind == IC_OP_GC_PAUSE) {
-        check_survivors();
+        check_survivors(m);
     }
 }

@@ -1,111 +1,96 @@
 #include "model/lockstep.h"
 
-#include "engine/fiber.h"
-#include "engine/heap.h"
-#include "engine/tsan.h"
-#include "frontend/report.h"
-#include "frontend/world.h"
 #include "model/names.h"
-#include "model/progress.h"
+#include "model/state.h"
 
-typedef struct follower {
-    fiber coroutine;
-    bool mid_operation;
-    ic_op_kind kind;
-    const ic_op *op;
-    const ic_step *announced;
-    const ic_step *taken; /* null once the operation has returned */
-    ic_result result;
-} follower;
-
-static follower followers[THREAD_COUNT];
-static void *reference_vm;
-
-static bool following(void) {
-    return run.level == ORACLE_ALL;
+static bool following(model *m) {
+    return m->run->level == ORACLE_ALL;
 }
 
-static void follow_operations(uint32_t thread) {
-    follower *f = &followers[thread];
+static void follow_operations(void *argument) {
+    follower *f = argument;
     for (;;) {
         f->mid_operation = true;
-        f->result = ic_reference.operations[f->kind](reference_vm, f->op);
+        f->result = ic_reference.operations[f->kind](f->vm, f->op);
         f->mid_operation = false;
         f->taken = NULL;
-        fiber_yield();
+        fiber_yield(&f->coroutine);
     }
 }
 
 static void took(void *context, const ic_step *step) {
-    (void)context;
-    followers[run_thread].taken = step;
-    fiber_yield();
+    model *m = context;
+    m->lockstep.followers[current_thread->id].taken = step;
+    fiber_yield(&m->lockstep.followers[current_thread->id].coroutine);
 }
 
 static const ic_step *announced(void *context) {
-    (void)context;
-    return followers[run_thread].announced;
+    model *m = context;
+    return m->lockstep.followers[current_thread->id].announced;
 }
 
 static bool raced(void *context) {
-    (void)context;
-    return progress_raced();
+    model *m = context;
+    return progress_raced(&m->progress);
 }
 
-void lockstep_start(void) {
-    static const ic_pacer pacer = {NULL, took, announced, raced};
-    if (!following()) {
+void lockstep_start(model *m) {
+    lockstep_finish(m); /* of a run that was abandoned */
+    if (!following(m)) {
         return;
     }
+    m->lockstep.vm = ic_reference.create(&m->run->config, &m->run->world.follower_host);
+    if (m->lockstep.vm == NULL) {
+        setup_failure("memory for the reference");
+    }
+    m->lockstep.pacer = (ic_pacer){m, took, announced, raced};
+    ic_reference_pace(m->lockstep.vm, &m->lockstep.pacer);
     for (uint32_t thread = 0; thread < THREAD_COUNT; thread++) {
-        follower *f = &followers[thread];
-        /* A run that pressed on past a finding has left its coroutines where they were. */
-        if (f->coroutine.stack == NULL || f->mid_operation) {
-            fiber_start(&f->coroutine, follow_operations, thread, false);
+        follower *f = &m->lockstep.followers[thread];
+        if (f->coroutine.body == NULL) {
+            fiber_create(&f->coroutine, 0, NULL);
+        }
+        /* A run that did not end at its finding has left its coroutines where they were. */
+        if (f->coroutine.body == NULL || f->mid_operation) {
+            fiber_start(&f->coroutine, follow_operations, f);
             f->mid_operation = false;
         }
-    }
-    reference_vm = ic_reference.create(&run.config, &world_follower_host);
-    if (reference_vm == NULL) {
-        report_setup_failure("memory for the reference");
-    }
-    ic_reference_pace(reference_vm, &pacer);
-}
-
-void lockstep_finish(void) {
-    if (reference_vm != NULL) {
-        ic_reference.destroy(reference_vm);
-        reference_vm = NULL;
+        f->vm = m->lockstep.vm;
     }
 }
 
-void lockstep_link_method(ic_method *method) {
-    if (following()) {
-        tsan_look_away();
-        ic_reference.link_method(reference_vm, method);
-        tsan_look_back();
+void lockstep_finish(model *m) {
+    if (m->lockstep.vm != NULL) {
+        ic_reference.destroy(m->lockstep.vm);
+        m->lockstep.vm = NULL;
     }
 }
 
-void *lockstep_reference_vm(void) {
-    return reference_vm;
-}
-
-void lockstep_begin(ic_op_kind kind, const ic_op *op) {
-    followers[run_thread].kind = kind;
-    followers[run_thread].op = op;
-}
-
-void lockstep_read(ic_variable variable, uint32_t id) {
-    if (following()) {
-        tsan_look_away();
-        ic_reference_note_read(reference_vm, run_thread, variable, id);
-        tsan_look_back();
+void lockstep_link_method(void *context, const event *e) {
+    model *m = context;
+    if (following(m)) {
+        engine_watch(current_thread);
+        ic_reference.link_method(m->lockstep.vm, (void *)pointer_to(e->address));
+        engine_unwatch(current_thread);
     }
 }
 
-static const ic_step *advance(const ic_step *due) {
-    follower *f = &followers[run_thread];
+void lockstep_begin(model *m, ic_op_kind kind, const ic_op *op) {
+    m->lockstep.followers[current_thread->id].kind = kind;
+    m->lockstep.followers[current_thread->id].op = op;
+}
+
+void lockstep_read(void *context, const event *e) {
+    model *m = context;
+    if (following(m)) {
+        engine_watch(current_thread);
+        ic_reference_note_read(m->lockstep.vm, e->thread, e->size, (uint32_t)e->value);
+        engine_unwatch(current_thread);
+    }
+}
+
+static const ic_step *advance(model *m, const ic_step *due) {
+    follower *f = &m->lockstep.followers[current_thread->id];
     f->announced = due;
     fiber_resume(&f->coroutine);
     return f->taken;
@@ -115,59 +100,60 @@ static const char *word_for(const ic_step *step) {
     return step != NULL ? name_of_step(step->kind) : "return";
 }
 
-static void report_other_step(const ic_step *expected, const ic_step *observed) {
-    const char *op = name_of_operation(followers[run_thread].kind);
+static void report_other_step(model *m, const ic_step *expected, const ic_step *observed) {
+    const char *op = name_of_operation(m->lockstep.followers[current_thread->id].kind);
     const ic_step *about = observed != NULL && observed->nmethod != IC_NONE ? observed : expected;
     bool same_kind = expected != NULL && observed != NULL && expected->kind == observed->kind;
     const char *kind = same_kind ? say("other-%s", word_for(expected))
                                  : say("%s-instead-of-%s", word_for(observed), word_for(expected));
     report_finding(
-        ORACLE_ALL, kind, about != NULL ? ABOUT_SITE(about->nmethod, about->site) : NO_SUBJECT,
+        m->run, ORACLE_ALL, kind,
+        about != NULL ? ABOUT_SITE(about->nmethod, about->site) : NO_SUBJECT,
         say("In a %s operation, the implementation and the reference take different steps.", op),
-        expected != NULL ? say_step(expected) : "the operation returns",
-        observed != NULL ? say_step(observed) : "the operation returns");
+        expected != NULL ? say_step(m->run, expected) : "the operation returns",
+        observed != NULL ? say_step(m->run, observed) : "the operation returns");
 }
 
 /* The reference cannot tell whether a try-lock had to fail, but the locks that others hold can. */
-static void check_contention(void) {
+static void check_contention(model *m) {
     for (uint32_t other = 0; other < THREAD_COUNT; other++) {
-        const thread_progress *t = &progress.threads[other];
-        for (size_t i = 0; other != run_thread && i < t->lock_count; i++) {
+        const thread_progress *t = &m->progress.threads[other];
+        for (size_t i = 0; other != current_thread->id && i < t->lock_count; i++) {
             if (t->locks[i]->rank == IC_RANK_CODE_CACHE) {
                 return;
             }
         }
     }
-    if (!progress_raced()) {
-        report_finding(ORACLE_ALL, "false-contention", NO_SUBJECT,
+    if (!progress_raced(&m->progress)) {
+        report_finding(m->run, ORACLE_ALL, "false-contention", NO_SUBJECT,
                        "Making a dispatch stub is given up although CodeCache_lock is free.",
                        "the try-lock succeeds", "it is said to have failed");
     }
 }
 
-void lockstep_step(const ic_step *step) {
-    if (!following()) {
+void lockstep_step(model *m, const ic_step *step) {
+    if (!following(m)) {
         return;
     }
-    if (progress.threads[run_thread].op == IC_OP_KINDS) {
-        report_finding(ORACLE_ALL, "step-outside-operation", NO_SUBJECT,
+    if (m->progress.threads[current_thread->id].op == IC_OP_KINDS) {
+        report_finding(m->run, ORACLE_ALL, "step-outside-operation", NO_SUBJECT,
                        "A step is announced outside the operations of the contract, where the "
                        "reference cannot follow it.",
-                       "no step", say_step(step));
+                       "no step", say_step(m->run, step));
         return;
     }
-    const ic_step *due = advance(step);
+    const ic_step *due = advance(m, step);
     if (due == NULL || due->kind != step->kind || due->nmethod != step->nmethod ||
         due->site != step->site || due->value != step->value || due->method != step->method) {
-        report_other_step(due, step);
+        report_other_step(m, due, step);
     } else if (step->kind == IC_STEP_FIND_DISPATCH_STUB && step->value != 0) {
-        check_contention();
+        check_contention(m);
     }
 }
 
-static const char *say_result(ic_op_kind kind, const ic_result *result) {
+static const char *say_result(model *m, ic_op_kind kind, const ic_result *result) {
     if (kind == IC_OP_CALL && result->status == IC_DONE) {
-        return say("%s runs in %s", heap_name((uintptr_t)result->method),
+        return say("%s runs in %s", heap_name(m->heap, (uintptr_t)result->method),
                    result->nmethod != IC_NONE ? say_nmethod(result->nmethod) : "the interpreter");
     }
     if (result->status == IC_DONE) {
@@ -176,19 +162,19 @@ static const char *say_result(ic_op_kind kind, const ic_result *result) {
     return result->status == IC_SKIPPED ? "it does not apply" : "out of memory";
 }
 
-void lockstep_end(const ic_result *result) {
-    if (!following()) {
+void lockstep_end(model *m, const ic_result *result) {
+    if (!following(m)) {
         return;
     }
-    const follower *f = &followers[run_thread];
-    const ic_step *owed = advance(NULL);
+    const follower *f = &m->lockstep.followers[current_thread->id];
+    const ic_step *owed = advance(m, NULL);
     if (owed != NULL) {
-        report_other_step(owed, NULL);
+        report_other_step(m, owed, NULL);
     } else if (result->status != f->result.status ||
                (f->kind == IC_OP_CALL &&
                 (result->method != f->result.method || result->nmethod != f->result.nmethod))) {
-        report_finding(ORACLE_ALL, say("result-of-%s", name_of_operation(f->kind)), NO_SUBJECT,
-                       "The implementation and the reference give different results.",
-                       say_result(f->kind, &f->result), say_result(f->kind, result));
+        report_finding(m->run, ORACLE_ALL, say("result-of-%s", name_of_operation(f->kind)),
+                       NO_SUBJECT, "The implementation and the reference give different results.",
+                       say_result(m, f->kind, &f->result), say_result(m, f->kind, result));
     }
 }

@@ -7,16 +7,37 @@
 #ifndef HARNESS_MODEL_LOCKSTEP_H
 #define HARNESS_MODEL_LOCKSTEP_H
 
+#include "engine/event.h"
+#include "engine/fiber.h"
+#include "model/model.h"
+
 #include <icfuzz/reference.h>
 
-void lockstep_start(void);
-void lockstep_finish(void);
-void lockstep_link_method(ic_method *method);
-void *lockstep_reference_vm(void);
+typedef struct follower {
+    void *vm;
+    fiber coroutine;
+    bool mid_operation;
+    ic_op_kind kind;
+    const ic_op *op;
+    const ic_step *announced;
+    const ic_step *taken; /* null once the operation has returned */
+    ic_result result;
+} follower;
 
-void lockstep_begin(ic_op_kind kind, const ic_op *op);
-void lockstep_read(ic_variable variable, uint32_t id);
-void lockstep_step(const ic_step *step);
-void lockstep_end(const ic_result *result);
+typedef struct lockstep_state {
+    void *vm; /* the reference's, or null */
+    ic_pacer pacer;
+    follower followers[THREAD_COUNT];
+} lockstep_state;
+
+void lockstep_start(model *m);
+void lockstep_finish(model *m);
+
+void lockstep_begin(model *m, ic_op_kind kind, const ic_op *op);
+void lockstep_step(model *m, const ic_step *step);
+void lockstep_end(model *m, const ic_result *result);
+
+/* Their context is the model. */
+event_listener lockstep_link_method, lockstep_read;
 
 #endif

@@ -1,35 +1,27 @@
 #include "model/milestones.h"
 
-#include "frontend/input/universe.h"
-#include "frontend/stats.h"
-#include "model/progress.h"
-#include "search/feedback/feedback.h"
+_Static_assert(MILESTONE_COUNT <= 64, "`milestones` is too narrow");
 
-static uint64_t reached;
-static bool zombie_gained_stub[THREAD_COUNT]; /* under the IC lock that the thread holds now */
-
-_Static_assert(MILESTONE_COUNT <= 64, "`reached` is too narrow");
-
-void milestones_reset(void) {
-    reached = 0;
+void milestones_reset(model *m) {
+    m->milestones = 0;
     for (size_t thread = 0; thread < THREAD_COUNT; thread++) {
-        zombie_gained_stub[thread] = false;
+        m->zombie_gained_stub[thread] = false;
     }
 }
 
-bool milestones_reached(milestone which) {
-    return (reached >> which & 1) != 0;
+static void note_situation(uint32_t a, uint32_t b, uint32_t c) {
+    emit(current_thread, (event){.kind = EVENT_SITUATION, .size = a, .before = b, .value = c});
 }
 
-static void reach_if(bool happened, milestone which) {
+static void reach_if(model *m, bool happened, milestone which) {
     if (happened) {
-        reached |= UINT64_C(1) << which;
-        stats_totals->events[which]++;
-        feedback_situation(which, 0, 0);
+        m->milestones |= UINT64_C(1) << which;
+        m->run->totals->events[which]++;
+        note_situation(which, 0, 0);
     }
 }
 
-static milestone cleaning_transition(uint32_t site, const site_snapshot *before,
+static milestone cleaning_transition(model *m, uint32_t site, const site_snapshot *before,
                                      const site_snapshot *after) {
     if (before->raw.kind == IC_TO_RESOLVER) {
         return MILESTONE_COUNT;
@@ -40,15 +32,16 @@ static milestone cleaning_transition(uint32_t site, const site_snapshot *before,
     if (!is_in_transition(after)) {
         return MILESTONE_T9;
     }
-    return progress.threads[run_thread].sought_dispatch_stub ? MILESTONE_T7 : MILESTONE_T8;
+    return m->progress.threads[current_thread->id].sought_dispatch_stub ? MILESTONE_T7
+                                                                        : MILESTONE_T8;
 }
 
-static milestone transition_of(uint32_t site, const site_snapshot *before,
+static milestone transition_of(model *m, uint32_t site, const site_snapshot *before,
                                const site_snapshot *after) {
     bool was_clean = state_of(before->effective) == SITE_IS_CLEAN;
     switch (state_of(after->effective)) {
     case SITE_IS_CLEAN:
-        return cleaning_transition(site, before, after);
+        return cleaning_transition(m, site, before, after);
     case SITE_IS_MONO_COMPILED:
         if (!was_clean) {
             return MILESTONE_T4;
@@ -68,54 +61,57 @@ static milestone transition_of(uint32_t site, const site_snapshot *before,
     }
 }
 
-static milestone site_milestones(const ic_step *step, const site_snapshot *before) {
-    const nmethod_snapshot *nm = &snapshot.nmethods[step->nmethod];
+static milestone site_milestones(model *m, const ic_step *step, const site_snapshot *before) {
+    const nmethod_snapshot *nm = &m->snapshot.nmethods[step->nmethod];
     const site_snapshot *after = &nm->sites[step->site];
-    milestone transition = transition_of(step->site, before, after);
+    milestone transition = transition_of(m, step->site, before, after);
     uint32_t target = target_of(after->effective);
     bool on_zombie = nm->view.state == IC_ZOMBIE && is_in_transition(after);
-    zombie_gained_stub[run_thread] |= on_zombie;
-    reach_if(transition != MILESTONE_COUNT, transition);
-    reach_if(is_in_transition(before) && is_in_transition(after), MILESTONE_STUB_REPLACED);
-    reach_if(on_zombie, MILESTONE_ZOMBIE_GAINS_STUB);
-    reach_if(target != IC_NONE && snapshot.nmethods[target].view.state == IC_NOT_ENTRANT,
+    m->zombie_gained_stub[current_thread->id] |= on_zombie;
+    reach_if(m, transition != MILESTONE_COUNT, transition);
+    reach_if(m, is_in_transition(before) && is_in_transition(after), MILESTONE_STUB_REPLACED);
+    reach_if(m, on_zombie, MILESTONE_ZOMBIE_GAINS_STUB);
+    reach_if(m, target != IC_NONE && m->snapshot.nmethods[target].view.state == IC_NOT_ENTRANT,
              MILESTONE_BOUND_TO_NOT_ENTRANT);
-    feedback_situation(MILESTONE_COUNT + transition,
-                       (uint32_t)state_of(before->effective) << 1 | is_in_transition(before),
-                       (uint32_t)(nm->view.state + 1) << 8 | progress.threads[run_thread].op);
+    note_situation(MILESTONE_COUNT + transition,
+                   (uint32_t)state_of(before->effective) << 1 | is_in_transition(before),
+                   (uint32_t)(nm->view.state + 1) << 8 |
+                       m->progress.threads[current_thread->id].op);
     return transition;
 }
 
-milestone milestones_of_step(const ic_step *step, const snapshot_delta *delta) {
-    const thread_progress *t = &progress.threads[run_thread];
+milestone milestones_of_step(model *m, const ic_step *step, const snapshot_delta *delta) {
+    const thread_progress *t = &m->progress.threads[current_thread->id];
     const nmethod_snapshot *nm =
-        step->nmethod != IC_NONE ? &snapshot.nmethods[step->nmethod] : NULL;
-    bool exhausted = progress_shows_exhaustion(step);
-    reach_if(exhausted, MILESTONE_BUFFER_FULL);
-    reach_if(exhausted && zombie_gained_stub[run_thread], MILESTONE_ZOMBIE_EXHAUSTS_BUFFER);
-    reach_if(step->kind == IC_STEP_FREE_HOLDER,
+        step->nmethod != IC_NONE ? &m->snapshot.nmethods[step->nmethod] : NULL;
+    bool exhausted = progress_shows_exhaustion(&m->progress, step);
+    reach_if(m, exhausted, MILESTONE_BUFFER_FULL);
+    reach_if(m, exhausted && m->zombie_gained_stub[current_thread->id],
+             MILESTONE_ZOMBIE_EXHAUSTS_BUFFER);
+    reach_if(m, step->kind == IC_STEP_FREE_HOLDER,
              exhausted ? MILESTONE_HOLDER_WITHOUT_STUB : MILESTONE_HOLDER_UNCLAIMED);
-    reach_if(step->kind == IC_STEP_ARRIVE && progress_raced(), MILESTONE_RACED_CALL);
+    reach_if(m, step->kind == IC_STEP_ARRIVE && progress_raced(&m->progress), MILESTONE_RACED_CALL);
     if (nm == NULL) {
         return MILESTONE_COUNT;
     }
     switch (step->kind) {
     case IC_STEP_SET_SITE:
-        return delta->wrote_site ? site_milestones(step, &delta->site_before) : MILESTONE_COUNT;
+        return delta->wrote_site ? site_milestones(m, step, &delta->site_before) : MILESTONE_COUNT;
     case IC_STEP_FINALIZE_STUB:
-        reach_if(true, MILESTONE_STUB_FINALIZED);
+        reach_if(m, true, MILESTONE_STUB_FINALIZED);
         break;
     case IC_STEP_LOCK_SITES:
-        zombie_gained_stub[run_thread] = false;
-        reach_if(t->op == IC_OP_SWEEP && t->retiring == IC_NONE && nm->view.state == IC_UNLOADED,
+        m->zombie_gained_stub[current_thread->id] = false;
+        reach_if(m, t->op == IC_OP_SWEEP && t->retiring == IC_NONE && nm->view.state == IC_UNLOADED,
                  MILESTONE_SWEEPER_CLEANS_UNLOADED);
         break;
     case IC_STEP_CLEAR_CODE:
-        reach_if(t->op == IC_OP_CALL || t->op == IC_OP_ENTER, MILESTONE_BARRIER_DETACHES);
+        reach_if(m, t->op == IC_OP_CALL || t->op == IC_OP_ENTER, MILESTONE_BARRIER_DETACHES);
         break;
     case IC_STEP_FLUSH:
-        reach_if(true, nm->was_unloaded ? MILESTONE_FLUSH_AFTER_UNLOADED
-                                        : MILESTONE_FLUSH_AFTER_NOT_ENTRANT);
+        reach_if(m, true,
+                 nm->was_unloaded ? MILESTONE_FLUSH_AFTER_UNLOADED
+                                  : MILESTONE_FLUSH_AFTER_NOT_ENTRANT);
         break;
     default:
         break;

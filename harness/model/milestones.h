@@ -2,11 +2,10 @@
 #ifndef HARNESS_MODEL_MILESTONES_H
 #define HARNESS_MODEL_MILESTONES_H
 
-#include "model/snapshot.h"
+#include "model/state.h"
 
-void milestones_reset(void);
+void milestones_reset(model *m);
 /* Returns the numbered transition that the step made, or MILESTONE_COUNT. */
-milestone milestones_of_step(const ic_step *step, const snapshot_delta *delta);
-bool milestones_reached(milestone which);
+milestone milestones_of_step(model *m, const ic_step *step, const snapshot_delta *delta);
 
 #endif

@@ -1,223 +1,239 @@
-#include "model/model.h"
+/* What the oracles listen to, and when they look. */
+#include "model/state.h"
 
-#include "engine/code_space.h"
-#include "engine/heap.h"
-#include "engine/journal.h"
-#include "engine/tsan.h"
-#include "frontend/report.h"
-#include "frontend/stats.h"
+#include "engine/hash.h"
 #include "model/compare.h"
+#include "model/expectations.h"
 #include "model/invariants.h"
-#include "model/lockstep.h"
 #include "model/milestones.h"
-#include "model/names.h"
 #include "model/narrate.h"
-#include "model/progress.h"
-#include "model/snapshot.h"
 #include "model/step_locks.h"
-#include "search/feedback/feedback.h"
 
-#include <string.h>
-
-static unsigned open_operations;
-
-static void start_looking(void) {
-    tsan_look_away();
-    run_observing = true;
-}
-
-static void stop_looking(void) {
-    run_observing = false;
-    tsan_look_back();
-}
+#include <stdlib.h>
 
 /* Where two rules are broken at once, the invariant says more than the difference, so it is first.
  */
-static void check_whole_state(void) {
-    snapshot_changes changed = snapshot_refresh();
-    invariants_of_whole_state(changed);
-    if (run.level == ORACLE_ALL) {
-        compare_whole_state(changed);
+static void check_whole_state(model *m) {
+    snapshot_changes changed = snapshot_refresh(&m->snapshot);
+    invariants_of_whole_state(m, changed);
+    if (m->run->level == ORACLE_ALL) {
+        compare_whole_state(m, changed);
     }
 }
 
-static void check_own_invariants(void) {
-    const ic_impl *impl = run.options.impl;
-    const char *broken = impl->check != NULL ? impl->check(run.vm) : NULL;
+static void check_own_invariants(run_context *run) {
+    const ic_impl *impl = run->options.impl;
+    const char *broken = impl->check != NULL ? impl->check(run->vm) : NULL;
     if (broken != NULL) {
         /* They are all that an implementation with no views has, so they hold at every level. */
-        report_finding(ORACLE_SAFETY, say_as_word(say("own-rule-%s", broken)), NO_SUBJECT,
+        report_finding(run, ORACLE_SAFETY, say_as_word(say("own-rule-%s", broken)), NO_SUBJECT,
                        "One of the implementation's own invariants is broken.", broken,
                        "it does not hold");
     }
 }
 
-void oracles_start(void) {
-    open_operations = 0;
-    start_looking();
-    progress_reset();
-    snapshot_reset();
-    milestones_reset();
-    lockstep_start();
-    stop_looking();
+static void on_vm_created(void *context, const event *e) {
+    model *m = context;
+    (void)e;
+    engine_watch(current_thread);
+    lockstep_start(m);
+    engine_unwatch(current_thread);
 }
 
-void oracles_finish(void) {
-    start_looking();
-    if (run.watching) {
-        snapshot_doubt_everything();
-        check_whole_state();
+static void on_vm_ending(void *context, const event *e) {
+    model *m = context;
+    (void)e;
+    engine_watch(current_thread);
+    if (m->watching) {
+        snapshot_doubt_everything(&m->snapshot);
+        check_whole_state(m);
     }
-    if (run.level == ORACLE_ALL) {
-        compare_methods();
+    if (m->run->level == ORACLE_ALL) {
+        compare_methods(m);
     }
-    check_own_invariants();
-    lockstep_finish();
-    stop_looking();
+    check_own_invariants(m->run);
+    lockstep_finish(m);
+    engine_unwatch(current_thread);
 }
 
-void oracles_open(void) {
-    if (!on_real_threads()) {
-        open_operations++;
-        feedback_opens(run_thread);
-    }
+static void on_open(void *context, const event *e) {
+    model *m = context;
+    (void)e;
+    m->open_operations++;
 }
 
-void oracles_close(void) {
-    if (on_real_threads()) {
+static void on_close(void *context, const event *e) {
+    model *m = context;
+    (void)e;
+    if (--m->open_operations != 0) {
         return;
     }
-    feedback_closes(run_thread);
-    if (--open_operations != 0) {
-        return;
+    engine_watch(current_thread);
+    if (m->watching) {
+        check_whole_state(m);
     }
-    start_looking();
-    if (run.watching) {
-        check_whole_state();
-    }
-    check_own_invariants();
-    stop_looking();
+    check_own_invariants(m->run);
+    engine_unwatch(current_thread);
 }
 
-void oracles_begin(ic_op_kind kind, const ic_op *op) {
-    if (!on_real_threads()) {
-        progress_begin(kind);
-        lockstep_begin(kind, op);
+static void add_to_trace(model *m, uint64_t value) {
+    m->run->outcome.trace_hash = hash_add(m->run->outcome.trace_hash, value);
+}
+
+static void on_operation_begins(void *context, const event *e) {
+    model *m = context;
+    progress_begin(&m->progress, e->size);
+    lockstep_begin(m, e->size, e->detail);
+}
+
+static void on_operation_ends(void *context, const event *e) {
+    model *m = context;
+    add_to_trace(m, e->value << 8 | e->size);
+    if (m->watching) {
+        engine_watch(current_thread);
+        invariants_at_end(m, e->size);
+        lockstep_end(m, e->detail);
+        engine_unwatch(current_thread);
+        progress_end(&m->progress, e->size);
     }
 }
 
-void oracles_end(ic_op_kind kind, const ic_result *result) {
-    if (on_real_threads()) {
-        return;
-    }
-    run_hash((uint64_t)result->status << 8 | kind);
-    if (run.watching) {
-        start_looking();
-        invariants_at_end(kind);
-        lockstep_end(result);
-        stop_looking();
-    }
-    progress_end(kind);
-}
-
-static bool names_holder(const ic_step *step) {
-    return step->kind == IC_STEP_NEW_HOLDER || step->kind == IC_STEP_FREE_HOLDER;
-}
-
-/* The oracles index by these fields. */
-static bool is_well_formed(const ic_step *step) {
-    bool in_range = step->kind < IC_STEP_KINDS &&
-                    (step->nmethod < NMETHOD_SLOTS || step->nmethod == IC_NONE) &&
-                    (step->site < SITE_COUNT || step->site == IC_NONE);
-    bool needs_site = step->kind == IC_STEP_SET_SITE || step->kind == IC_STEP_FINALIZE_STUB ||
-                      step->kind == IC_STEP_RESERVE_STUB || step->kind == IC_STEP_CLEAR_STATIC_STUB;
-    if (in_range && (!needs_site || (step->nmethod != IC_NONE && step->site != IC_NONE))) {
-        return true;
-    }
-    report_finding(ORACLE_INVARIANTS, "malformed-step", NO_SUBJECT,
+static void on_malformed_step(void *context, const event *e) {
+    const model *m = context;
+    const ic_step *step = e->detail;
+    report_finding(m->run, ORACLE_INVARIANTS, "malformed-step", NO_SUBJECT,
                    "A step names a kind, an nmethod or a site that does not exist.", "a known step",
                    say("kind %u, nmethod %u, site %u", step->kind, step->nmethod, step->site));
-    return false;
 }
 
-void oracles_step(const ic_step *step) {
-    if (!is_well_formed(step)) {
+static void on_step(void *context, const event *e) {
+    model *m = context;
+    const ic_step *step = e->detail;
+    bool names_holder = step->kind == IC_STEP_NEW_HOLDER || step->kind == IC_STEP_FREE_HOLDER;
+    m->run->totals->steps++;
+    m->run->totals->site_transitions += step->kind == IC_STEP_SET_SITE;
+    add_to_trace(m, (uint64_t)e->thread << 56 | (uint64_t)step->kind << 48 |
+                        (uint64_t)(uint8_t)step->nmethod << 40 |
+                        (uint64_t)(uint8_t)step->site << 32 |
+                        (uint32_t)(names_holder ? heap_offset(step->value) : step->value));
+    if (!m->watching) {
         return;
     }
-    stats_totals->steps++;
-    stats_totals->site_transitions += step->kind == IC_STEP_SET_SITE;
-    run_hash((uint64_t)run_thread << 56 | (uint64_t)step->kind << 48 |
-             (uint64_t)(uint8_t)step->nmethod << 40 | (uint64_t)(uint8_t)step->site << 32 |
-             (uint32_t)(names_holder(step) ? heap_offset(step->value) : step->value));
-    feedback_step(step);
-    if (run.watching) {
-        start_looking();
-        snapshot_delta delta = snapshot_follow(step);
-        milestone transition = milestones_of_step(step, &delta);
-        if (journal_is_on()) {
-            narrate_step(step, &delta, transition);
-        }
-        invariants_of_step(step, &delta);
-        lockstep_step(step);
-        if (run.level == ORACLE_ALL) {
-            compare_step(step);
-            step_locks_check(step);
-        }
-        if (step->kind == IC_STEP_RELEASE_HOLDERS) {
-            check_whole_state();
-        }
-        stop_looking();
+    engine_watch(current_thread);
+    snapshot_delta delta = snapshot_follow(&m->snapshot, step);
+    milestone transition = milestones_of_step(m, step, &delta);
+    if (is_heard(m->run->engine, EVENT_NOTE)) {
+        narrate_step(m, step, &delta, transition);
     }
-    progress_step(step);
-}
-
-void oracles_read(ic_variable variable, uint32_t id) {
-    lockstep_read(variable, id);
+    invariants_of_step(m, step, &delta);
+    lockstep_step(m, step);
+    if (m->run->level == ORACLE_ALL) {
+        compare_step(m, step);
+        step_locks_check(m, step);
+    }
+    if (step->kind == IC_STEP_RELEASE_HOLDERS) {
+        check_whole_state(m);
+    }
+    engine_unwatch(current_thread);
+    progress_step(&m->progress, step);
 }
 
 /* An implementation that ignored reuse_code would hide every stale call into reused memory. */
-void oracles_code_claimed(const uint8_t *blob, size_t size, const char *what) {
-    if (run.level != ORACLE_ALL || !run.config.reuse_code) {
+static void on_claim(void *context, const event *e) {
+    run_context *run = context;
+    const code_space *code = run->engine->code;
+    if (e->thread == IC_NONE || !run->config.reuse_code) {
         return;
     }
-    tsan_look_away();
-    const uint8_t *dead =
-        strcmp(what, "nmethod") == 0 ? code_space_passed_over(blob, size, what) : NULL;
-    if (dead != NULL) {
-        report_finding(ORACLE_ALL, "freed-code-not-reused", NO_SUBJECT,
+    engine_watch(current_thread);
+    uintptr_t dead = strcmp(e->text, "nmethod") == 0
+                         ? code_space_passed_over(code, e->address, e->size, e->text)
+                         : 0;
+    if (dead != 0) {
+        report_finding(run, ORACLE_ALL, "freed-code-not-reused", NO_SUBJECT,
                        "An nmethod takes fresh memory, though freed code is to be reused first.",
-                       code_space_describe((uintptr_t)dead), code_space_describe((uintptr_t)blob));
+                       code_space_describe(code, dead), code_space_describe(code, e->address));
     }
-    tsan_look_back();
+    engine_unwatch(current_thread);
 }
 
-void oracles_code_written(uint32_t blob_number) {
-    snapshot_doubt_code(blob_number);
-}
-
-void oracles_freed(const void *block) {
-    if (run.watching) {
-        if (journal_is_on()) {
-            narrate_free(block);
-        }
-        invariants_of_free(block);
+static void on_write(void *context, const event *e) {
+    model *m = context;
+    if (e->thread == IC_NONE) {
+        return;
     }
-}
-
-void oracles_lock_wanted(const ic_lock *lock) {
-    if (run.watching) {
-        invariants_of_lock_order(lock);
+    progress_write(&m->progress);
+    if (e->kind == EVENT_STORE && is_code_address(e->address)) {
+        snapshot_doubt_code(&m->snapshot,
+                            code_space_granule(m->run->engine->code, e->address)->number);
     }
 }
 
-void oracles_lock_taken(const ic_lock *lock) {
-    if (run.watching) {
-        progress_lock_taken(lock);
+static void on_free(void *context, const event *e) {
+    model *m = context;
+    if (e->thread == IC_NONE || e->value != 0) {
+        return;
+    }
+    progress_write(&m->progress);
+    if (is_heard(m->run->engine, EVENT_NOTE)) {
+        narrate_free(m, e->address);
+    }
+    invariants_of_free(m, e->address);
+}
+
+static void on_lock_wanted(void *context, const event *e) {
+    invariants_of_lock_order(context, e->detail);
+}
+
+static void attach(void *context, run_context *run) {
+    model *m = context;
+    engine *e = run->engine;
+    m->views = run->options.impl->views;
+    m->watching =
+        m->views != NULL && !on_real_threads(e) &&
+        (run->level != ORACLE_SAFETY || is_heard(e, EVENT_NOTE) || run->in->expectation_count != 0);
+    m->open_operations = 0;
+    progress_reset(&m->progress);
+    snapshot_reset(&m->snapshot, run);
+    milestones_reset(m);
+    engine_listen(e, EVENT_VM_CREATED, on_vm_created, m);
+    engine_listen(e, EVENT_VM_ENDING, on_vm_ending, m);
+    if (on_real_threads(e)) {
+        return;
+    }
+    expectations_attach(m);
+    engine_listen(e, EVENT_OPEN, on_open, m);
+    engine_listen(e, EVENT_CLOSE, on_close, m);
+    engine_listen(e, EVENT_OPERATION_ENDS, on_operation_ends, m);
+    engine_listen(e, EVENT_STEP, on_step, m);
+    if (m->watching) {
+        engine_listen(e, EVENT_OPERATION_BEGINS, on_operation_begins, m);
+        engine_listen(e, EVENT_MALFORMED_STEP, on_malformed_step, m);
+        engine_listen(e, EVENT_STORE, on_write, m);
+        engine_listen(e, EVENT_UPDATE, on_write, m);
+        engine_listen(e, EVENT_RETIRE, on_write, m);
+        engine_listen(e, EVENT_FREE, on_free, m);
+        engine_listen(e, EVENT_LOCK_WANTED, on_lock_wanted, m);
+        engine_listen(e, EVENT_LOCK_TAKEN, progress_lock_taken, &m->progress);
+        engine_listen(e, EVENT_LOCK_RELEASED, progress_lock_released, &m->progress);
+    }
+    if (run->level == ORACLE_ALL) {
+        engine_listen(e, EVENT_CLAIM, on_claim, run);
+        engine_listen(e, EVENT_METHOD_LINKED, lockstep_link_method, m);
+        engine_listen(e, EVENT_VARIABLE_READ, lockstep_read, m);
     }
 }
 
-void oracles_lock_released(const ic_lock *lock) {
-    if (run.watching) {
-        progress_lock_released(lock);
+model *model_create(void) {
+    model *m = calloc(1, sizeof *m);
+    if (m == NULL) {
+        setup_failure("memory for the oracles");
     }
+    m->run = run_create();
+    m->heap = m->run->engine->heap;
+    return m;
+}
+
+run_outcome model_run(model *m, const input *in, const run_options *options) {
+    return run_input(m->run, in, options, (run_observer){attach, m});
 }

@@ -1,16 +1,6 @@
 #include "model/names.h"
 
-#include "engine/heap.h"
 #include "frontend/report.h"
-#include "frontend/world.h"
-
-const char *name_of_operation(ic_op_kind kind) {
-    static const char *const names[IC_OP_KINDS] = {
-        "COMPILE",  "ENTER",         "LEAVE",       "CALL",      "INVALIDATE",   "PIN",
-        "UNPIN",    "SAFEPOINT",     "CLEAN_ALL",   "REDEFINE",  "SWEEP",        "NEW_ADAPTER",
-        "GC_PAUSE", "GC_MARK_START", "GC_MARK_END", "GC_UNLINK", "GC_HANDSHAKE", "GC_PURGE"};
-    return names[kind];
-}
 
 const char *name_of_step(ic_step_kind kind) {
 #define STEP_TEXT(name, text) text,
@@ -35,25 +25,26 @@ const char *name_of_state(ic_nmethod_state state) {
     }
 }
 
-const char *name_of_stub(uint32_t slot) {
-    return say("b%u", snapshot.earlier_stubs + slot + 1);
+const char *name_of_stub(const vm_snapshot *s, uint32_t slot) {
+    return say("b%u", s->earlier_stubs + slot + 1);
 }
 
-const char *say_value(uint64_t value) {
+const char *say_value(const run_context *run, uint64_t value) {
     if (value == 0 || value == IC_SENTINEL) {
         return value == 0 ? "null" : "the sentinel";
     }
-    return say("%s%s", world_is_dead(value) ? "dead " : "", heap_name(value));
+    return say("%s%s", world_is_dead(&run->world, value) ? "dead " : "",
+               heap_name(run->engine->heap, value));
 }
 
-static const char *say_arrival(const ic_step *step) {
+static const char *say_arrival(const run_context *run, const ic_step *step) {
     switch (step->value) {
     case IC_AT_BODY:
         return say("the body of %s", say_nmethod(step->nmethod));
     case IC_AT_INTERPRETER:
-        return say("the interpreter, for %s", say_value((uintptr_t)step->method));
+        return say("the interpreter, for %s", say_value(run, (uintptr_t)step->method));
     case IC_AT_FIXUP:
-        return say("fixup, for %s", say_value((uintptr_t)step->method));
+        return say("fixup, for %s", say_value(run, (uintptr_t)step->method));
     case IC_AT_BARRIER:
         return say("the entry barrier of %s", say_nmethod(step->nmethod));
     case IC_AT_RESOLVE:
@@ -67,14 +58,16 @@ static const char *say_arrival(const ic_step *step) {
     }
 }
 
-const char *say_step(const ic_step *step) {
+const char *say_step(const run_context *run, const ic_step *step) {
     const char *name = name_of_step(step->kind);
     switch (step->kind) {
     case IC_STEP_ARRIVE:
-        return say("arrive at %s", say_arrival(step));
+        return say("arrive at %s", say_arrival(run, step));
     case IC_STEP_NEW_HOLDER:
     case IC_STEP_FREE_HOLDER:
-        return heap_find(step->value) != NULL ? say("%s %s", name, heap_name(step->value)) : name;
+        return heap_find(run->engine->heap, step->value) != NULL
+                   ? say("%s %s", name, heap_name(run->engine->heap, step->value))
+                   : name;
     case IC_STEP_SET_STATE:
     case IC_STEP_RETIRE_BEGIN:
     case IC_STEP_RETIRE_END:
@@ -84,7 +77,7 @@ const char *say_step(const ic_step *step) {
     case IC_STEP_HANDSHAKE:
         return say("%s %s", name, say_thread((uint32_t)step->value));
     case IC_STEP_REDEFINE:
-        return say("%s %s", name, say_value((uintptr_t)step->method));
+        return say("%s %s", name, say_value(run, (uintptr_t)step->method));
     case IC_STEP_END_MARKING:
         return say("%s, code keeping%s%s%s%s", name, step->value == 0 ? " no loader" : "",
                    (step->value & 1) != 0 ? " L0" : "", (step->value & 2) != 0 ? " L1" : "",
@@ -97,8 +90,8 @@ const char *say_step(const ic_step *step) {
     }
 }
 
-const char *say_pair(ic_pair pair) {
-    const char *value = say_value(pair.value);
+const char *say_destination(const run_context *run, ic_pair pair) {
+    const char *value = say_value(run, pair.value);
     switch (pair.kind) {
     case IC_TO_RESOLVER:
         return pair.value == 0 || pair.value == IC_SENTINEL ? "clean"
@@ -116,7 +109,7 @@ const char *say_pair(ic_pair pair) {
     case IC_TO_STATIC_STUB:
         return say("direct_interp (%s)", value);
     case IC_TO_IC_STUB:
-        return say("stub %s", name_of_stub(pair.index));
+        return "a stub";
     case IC_TO_C2I_VERIFIED:
         return "the c2i verified entry";
     default:
@@ -124,20 +117,26 @@ const char *say_pair(ic_pair pair) {
     }
 }
 
-const char *say_site_state(const site_snapshot *site) {
-    const char *state = say_pair(site->effective);
-    return is_in_transition(site) ? say("%s through stub %s", state, name_of_stub(site->raw.index))
-                                  : state;
+const char *say_pair(const vm_snapshot *s, ic_pair pair) {
+    return pair.kind == IC_TO_IC_STUB ? say("stub %s", name_of_stub(s, pair.index))
+                                      : say_destination(s->run, pair);
 }
 
-const char *say_holder(ic_holder_view holder) {
+const char *say_site_state(const vm_snapshot *s, const site_snapshot *site) {
+    const char *state = say_pair(s, site->effective);
+    return is_in_transition(site)
+               ? say("%s through stub %s", state, name_of_stub(s, site->raw.index))
+               : state;
+}
+
+const char *say_holder(const run_context *run, ic_holder_view holder) {
     return say("%s{%s, %s}", holder.for_itable ? "itable " : "",
-               say_value((uintptr_t)holder.metadata), say_value((uintptr_t)holder.klass));
+               say_value(run, (uintptr_t)holder.metadata), say_value(run, (uintptr_t)holder.klass));
 }
 
-const char *say_nmethod_view(const ic_nmethod_view *view) {
+const char *say_nmethod_view(const run_context *run, const ic_nmethod_view *view) {
     return say("%s, method %s, %u pins, stack mark %u%s%s%s%s%s", name_of_state(view->state),
-               say_value((uintptr_t)view->method), view->pins, view->stack_mark,
+               say_value(run, (uintptr_t)view->method), view->pins, view->stack_mark,
                view->unloading ? ", unloading" : "", view->armed ? ", armed" : "",
                view->entry_patched ? ", entry patched" : "", view->registered ? ", registered" : "",
                view->osr_listed ? ", in the OSR list" : "");

@@ -2,9 +2,9 @@
 #ifndef HARNESS_MODEL_NARRATE_H
 #define HARNESS_MODEL_NARRATE_H
 
-#include "model/snapshot.h"
+#include "model/state.h"
 
-void narrate_step(const ic_step *step, const snapshot_delta *delta, milestone transition);
-void narrate_free(const void *block);
+void narrate_step(model *m, const ic_step *step, const snapshot_delta *delta, milestone transition);
+void narrate_free(model *m, uintptr_t block);
 
 #endif

@@ -1,52 +1,46 @@
 #include "model/progress.h"
 
-vm_progress progress;
-
-static thread_progress *self(void) {
-    return &progress.threads[run_thread];
-}
-
-void progress_reset(void) {
-    progress = (vm_progress){0};
+void progress_reset(vm_progress *p) {
+    *p = (vm_progress){0};
     for (size_t i = 0; i < THREAD_COUNT; i++) {
-        thread_progress *t = &progress.threads[i];
+        thread_progress *t = &p->threads[i];
         t->reserving.kind = IC_STEP_KINDS;
         t->op = IC_OP_KINDS;
         t->sites_locked = t->retiring = t->visiting = IC_NONE;
     }
 }
 
-static void settle(thread_progress *t) {
+static void settle(vm_progress *p, thread_progress *t) {
     t->mid_step = false;
     t->own_changes++;
-    progress.changes++;
-    t->others_before = progress.changes - t->own_changes;
+    p->changes++;
+    t->others_before = p->changes - t->own_changes;
 }
 
-void progress_begin(ic_op_kind kind) {
-    thread_progress *t = self();
+void progress_begin(vm_progress *p, ic_op_kind kind) {
+    thread_progress *t = &p->threads[current_thread->id];
     t->op = kind;
     t->last_step.kind = IC_STEP_KINDS;
-    settle(t);
+    settle(p, t);
 }
 
-void progress_end(ic_op_kind kind) {
-    thread_progress *t = self();
+void progress_end(vm_progress *p, ic_op_kind kind) {
+    thread_progress *t = &p->threads[current_thread->id];
     t->op = IC_OP_KINDS;
     t->visiting = IC_NONE;
     t->owes_refill = false;
-    settle(t);
+    settle(p, t);
     if (kind == IC_OP_GC_UNLINK || kind == IC_OP_GC_PURGE) {
-        progress.unlinked = kind == IC_OP_GC_UNLINK;
+        p->unlinked = kind == IC_OP_GC_UNLINK;
     }
 }
 
-void progress_step(const ic_step *step) {
-    thread_progress *t = self();
-    t->owes_refill |= progress_shows_exhaustion(step);
+void progress_step(vm_progress *p, const ic_step *step) {
+    thread_progress *t = &p->threads[current_thread->id];
+    t->owes_refill |= progress_shows_exhaustion(p, step);
     t->reserving.kind = IC_STEP_KINDS;
     t->last_step = *step;
-    settle(t);
+    settle(p, t);
     switch (step->kind) {
     case IC_STEP_RESERVE_STUB:
         t->reserving = *step;
@@ -56,7 +50,7 @@ void progress_step(const ic_step *step) {
         break;
     case IC_STEP_SAFEPOINT_BEGIN:
     case IC_STEP_SAFEPOINT_END:
-        progress.at_safepoint = step->kind == IC_STEP_SAFEPOINT_BEGIN;
+        p->at_safepoint = step->kind == IC_STEP_SAFEPOINT_BEGIN;
         break;
     case IC_STEP_LOCK_SITES:
     case IC_STEP_UNLOCK_SITES:
@@ -78,34 +72,37 @@ void progress_step(const ic_step *step) {
     }
 }
 
-void progress_lock_taken(const ic_lock *lock) {
-    thread_progress *t = self();
+void progress_lock_taken(void *context, const event *e) {
+    vm_progress *p = context;
+    thread_progress *t = &p->threads[current_thread->id];
     if (t->lock_count < MOST_LOCKS_HELD) {
-        t->locks[t->lock_count++] = lock;
+        t->locks[t->lock_count++] = e->detail;
     }
 }
 
-void progress_lock_released(const ic_lock *lock) {
-    thread_progress *t = self();
+void progress_lock_released(void *context, const event *e) {
+    vm_progress *p = context;
+    thread_progress *t = &p->threads[current_thread->id];
     for (size_t i = 0; i < t->lock_count; i++) {
-        if (t->locks[i] == lock) {
+        if (t->locks[i] == e->detail) {
             t->locks[i] = t->locks[--t->lock_count];
             return;
         }
     }
 }
 
-bool progress_raced(void) {
-    bool raced = progress.changes - self()->own_changes != self()->others_before;
+bool progress_raced(const vm_progress *p) {
+    bool raced = p->changes - p->threads[current_thread->id].own_changes !=
+                 p->threads[current_thread->id].others_before;
     for (uint32_t other = 0; other < THREAD_COUNT; other++) {
-        raced |= other != run_thread && progress.threads[other].mid_step;
+        raced |= other != current_thread->id && p->threads[other].mid_step;
     }
     return raced;
 }
 
-bool progress_sites_are_still(uint32_t nmethod) {
+bool progress_sites_are_still(const vm_progress *p, uint32_t nmethod) {
     for (uint32_t other = 0; other < THREAD_COUNT; other++) {
-        if (other != run_thread && progress.threads[other].sites_locked == nmethod) {
+        if (other != current_thread->id && p->threads[other].sites_locked == nmethod) {
             return false;
         }
     }

@@ -5,7 +5,6 @@
 
 #include "frontend/context.h"
 
-#include <icfuzz/hooks.h>
 #include <icfuzz/jdk17.h>
 
 enum {
@@ -36,34 +35,32 @@ typedef struct vm_progress {
     bool unlinked; /* from the end of an unlink to the end of the purge */
 } vm_progress;
 
-extern vm_progress progress;
-
-void progress_reset(void);
-void progress_begin(ic_op_kind kind);
-void progress_end(ic_op_kind kind);
-void progress_step(const ic_step *step);
-void progress_lock_taken(const ic_lock *lock);
-void progress_lock_released(const ic_lock *lock);
+void progress_reset(vm_progress *p);
+void progress_begin(vm_progress *p, ic_op_kind kind);
+void progress_end(vm_progress *p, ic_op_kind kind);
+void progress_step(vm_progress *p, const ic_step *step);
+/* Their context is the vm_progress. */
+event_listener progress_lock_taken, progress_lock_released;
 
 /* Whether, since the running thread's last step, another has written or been halfway through a
  * step. */
-bool progress_raced(void);
+bool progress_raced(const vm_progress *p);
 /* Whether no other thread can be halfway through writing one of this nmethod's sites. */
-bool progress_sites_are_still(uint32_t nmethod);
+bool progress_sites_are_still(const vm_progress *p, uint32_t nmethod);
 
 /* What `begin` and `end` write is the implementation's own business, and on no call's path. */
-static inline void progress_write(void) {
-    thread_progress *t = &progress.threads[run_thread];
+static inline void progress_write(vm_progress *p) {
+    thread_progress *t = &p->threads[current_thread->id];
     if (t->op != IC_OP_KINDS) {
         t->mid_step = true;
         t->own_changes++;
-        progress.changes++;
+        p->changes++;
     }
 }
 
 /* Whether this step shows that the running thread's RESERVE_STUB found the buffer full. */
-static inline bool progress_shows_exhaustion(const ic_step *step) {
-    return progress.threads[run_thread].reserving.kind == IC_STEP_RESERVE_STUB &&
+static inline bool progress_shows_exhaustion(const vm_progress *p, const ic_step *step) {
+    return p->threads[current_thread->id].reserving.kind == IC_STEP_RESERVE_STUB &&
            step->kind != IC_STEP_SET_SITE;
 }
 

@@ -1,13 +1,7 @@
 /* The invariants about polls, refills, safepoints and locks. */
 #include "model/invariants.h"
 
-#include "frontend/input/universe.h"
 #include "model/names.h"
-#include "model/progress.h"
-
-static const ic_views *views(void) {
-    return run.options.impl->views;
-}
 
 /* Null if the thread may be stopped for a safepoint where it is. */
 static const char *reason_not_to_stop(const thread_progress *t) {
@@ -22,132 +16,137 @@ static const char *reason_not_to_stop(const thread_progress *t) {
     return NULL;
 }
 
-static void check_poll(const ic_step *step) {
-    const thread_progress *t = &progress.threads[run_thread];
+static void check_poll(model *m, const ic_step *step) {
+    const thread_progress *t = &m->progress.threads[current_thread->id];
     const char *reason = reason_not_to_stop(t);
     bool refill = step->kind == IC_STEP_REFILL;
     if (reason != NULL) {
-        invariant_broken(refill ? 17 : 20, refill ? "refill-under-lock" : "forbidden-poll",
+        invariant_broken(m, refill ? 17 : 20, refill ? "refill-under-lock" : "forbidden-poll",
                          ABOUT_NMETHOD(t->retiring != IC_NONE ? t->retiring : t->sites_locked),
-                         "no safepoint check here", say("%s %s", say_thread(run_thread), reason));
+                         "no safepoint check here",
+                         say("%s %s", say_thread(current_thread->id), reason));
     }
-    if (refill && !t->owes_refill && !progress_shows_exhaustion(step)) {
-        invariant_broken(17, "needless-refill", NO_SUBJECT,
+    if (refill && !t->owes_refill && !progress_shows_exhaustion(&m->progress, step)) {
+        invariant_broken(m, 17, "needless-refill", NO_SUBJECT,
                          "a refill only after a failed transition", "none has failed");
     }
-    if (t->visiting != IC_NONE && snapshot.nmethods[t->visiting].present &&
-        snapshot.nmethods[t->visiting].view.unloading) {
-        invariant_broken(21, "sweeper-stops-on-unloading", ABOUT_NMETHOD(t->visiting),
+    if (t->visiting != IC_NONE && m->snapshot.nmethods[t->visiting].present &&
+        m->snapshot.nmethods[t->visiting].view.unloading) {
+        invariant_broken(m, 21, "sweeper-stops-on-unloading", ABOUT_NMETHOD(t->visiting),
                          "its sites are cleaned in place", "the sweeper stops for a safepoint");
     }
 }
 
-static void check_disarmed(uint32_t n, uint32_t thread) {
-    if (n < NMETHOD_SLOTS && snapshot.nmethods[n].present && snapshot.nmethods[n].view.armed) {
-        invariant_broken(22, "held-nmethod-armed", ABOUT_NMETHOD(n),
+static void check_disarmed(model *m, uint32_t n, uint32_t thread) {
+    if (n < NMETHOD_SLOTS && m->snapshot.nmethods[n].present &&
+        m->snapshot.nmethods[n].view.armed) {
+        invariant_broken(m, 22, "held-nmethod-armed", ABOUT_NMETHOD(n),
                          "it has been through its entry barrier",
                          say("%s holds it, still armed", say_thread(thread)));
     }
 }
 
-static void check_roots_disarmed(void) {
+static void check_roots_disarmed(model *m) {
     for (uint32_t thread = 0; thread < MUTATOR_COUNT; thread++) {
         uint32_t frames[STACK_DEPTH + 1];
-        for (size_t i = views()->frames(run.vm, thread, frames, STACK_DEPTH + 1); i-- > 0;) {
-            check_disarmed(frames[i], thread);
+        for (size_t i = m->views->frames(m->run->vm, thread, frames, STACK_DEPTH + 1); i-- > 0;) {
+            check_disarmed(m, frames[i], thread);
         }
     }
-    check_disarmed(views()->vm(run.vm).sweeper_root, THREAD_SWEEPER);
+    check_disarmed(m, m->views->vm(m->run->vm).sweeper_root, THREAD_SWEEPER);
 }
 
-static void check_safepoint_begins(void) {
+static void check_safepoint_begins(model *m) {
     for (uint32_t thread = 0; thread < THREAD_COUNT; thread++) {
-        const char *reason = reason_not_to_stop(&progress.threads[thread]);
+        const char *reason = reason_not_to_stop(&m->progress.threads[thread]);
         if (reason != NULL) {
-            invariant_broken(18, "safepoint-too-soon", NO_SUBJECT, "the safepoint waits",
+            invariant_broken(m, 18, "safepoint-too-soon", NO_SUBJECT, "the safepoint waits",
                              say("it starts while %s %s", say_thread(thread), reason));
         }
     }
-    for (uint32_t slot = 0; slot < run.config.stub_slots; slot++) {
-        if (!snapshot.stub_written[slot]) {
+    for (uint32_t slot = 0; slot < m->run->config.stub_slots; slot++) {
+        if (!m->snapshot.stub_written[slot]) {
             continue;
         }
-        ic_stub_view stub = views()->stub(run.vm, slot);
+        ic_stub_view stub = m->views->stub(m->run->vm, slot);
         const nmethod_snapshot *owner =
-            stub.nmethod < NMETHOD_SLOTS ? &snapshot.nmethods[stub.nmethod] : NULL;
+            stub.nmethod < NMETHOD_SLOTS ? &m->snapshot.nmethods[stub.nmethod] : NULL;
         if (stub.nmethod != IC_NONE && (owner == NULL || !is_alive(owner))) {
-            invariant_broken(8, "stub-of-dead-nmethod",
+            invariant_broken(m, 8, "stub-of-dead-nmethod",
                              owner != NULL ? ABOUT_SITE(stub.nmethod, stub.site) : NO_SUBJECT,
-                             say("the owner of stub %s is alive", name_of_stub(slot)),
+                             say("the owner of stub %s is alive", name_of_stub(&m->snapshot, slot)),
                              owner != NULL && owner->present ? name_of_state(owner->view.state)
                                                              : "flushed");
         }
     }
-    check_roots_disarmed();
+    check_roots_disarmed(m);
 }
 
-static void check_emptied(void) {
+static void check_emptied(model *m) {
     uint64_t holder = 0;
-    uint32_t stubs = views()->vm(run.vm).stubs_used;
-    if (views()->release_queue(run.vm, &holder, 1) != 0 || stubs != 0) {
-        invariant_broken(7, "not-emptied", NO_SUBJECT, "no stub and no queued holder",
+    uint32_t stubs = m->views->vm(m->run->vm).stubs_used;
+    if (m->views->release_queue(m->run->vm, &holder, 1) != 0 || stubs != 0) {
+        invariant_broken(m, 7, "not-emptied", NO_SUBJECT, "no stub and no queued holder",
                          say("%u stubs, and %s", stubs, holder != 0 ? "a queue" : "no queue"));
     }
     for (uint32_t n = 0; n < NMETHOD_SLOTS; n++) {
-        for (uint32_t index = 0; snapshot.nmethods[n].present && !site_is_direct(index); index++) {
-            if (is_in_transition(&snapshot.nmethods[n].sites[index])) {
-                invariant_broken(7, "site-left-in-transition", ABOUT_SITE(n, index),
+        for (uint32_t index = 0; m->snapshot.nmethods[n].present && !site_is_direct(index);
+             index++) {
+            if (is_in_transition(&m->snapshot.nmethods[n].sites[index])) {
+                invariant_broken(m, 7, "site-left-in-transition", ABOUT_SITE(n, index),
                                  "its stub is finalised", "it still calls the stub");
             }
         }
     }
 }
 
-static void check_nothing_changed(const ic_step *reserve) {
-    const nmethod_snapshot *nm = &snapshot.nmethods[reserve->nmethod];
+static void check_nothing_changed(model *m, const ic_step *reserve) {
+    const nmethod_snapshot *nm = &m->snapshot.nmethods[reserve->nmethod];
     if (!nm->present) {
         return;
     }
     const site_snapshot *before = &nm->sites[reserve->site];
-    site_snapshot now = snapshot_read_site(views(), run.vm, reserve->nmethod, reserve->site);
+    site_snapshot now = snapshot_read_site(m->run, reserve->nmethod, reserve->site);
     if (!pairs_equal(before->raw, now.raw)) {
-        invariant_broken(17, "failed-transition-wrote", ABOUT_SITE(reserve->nmethod, reserve->site),
-                         say_site_state(before), say_site_state(&now));
+        invariant_broken(m, 17, "failed-transition-wrote",
+                         ABOUT_SITE(reserve->nmethod, reserve->site),
+                         say_site_state(&m->snapshot, before), say_site_state(&m->snapshot, &now));
     }
 }
 
-void check_safepoint_step(const ic_step *step) {
-    if (progress_shows_exhaustion(step)) {
-        check_nothing_changed(&progress.threads[run_thread].reserving);
+void check_safepoint_step(model *m, const ic_step *step) {
+    if (progress_shows_exhaustion(&m->progress, step)) {
+        check_nothing_changed(m, &m->progress.threads[current_thread->id].reserving);
     }
     switch (step->kind) {
     case IC_STEP_POLL:
     case IC_STEP_REFILL:
-        check_poll(step);
+        check_poll(m, step);
         break;
     case IC_STEP_SAFEPOINT_BEGIN:
-        check_safepoint_begins();
+        check_safepoint_begins(m);
         break;
     case IC_STEP_RELEASE_HOLDERS:
-        check_emptied();
+        check_emptied(m);
         break;
     case IC_STEP_SAFEPOINT_END:
-        check_roots_disarmed();
+        check_roots_disarmed(m);
         break;
     default:
         break;
     }
 }
 
-void invariants_of_lock_order(const ic_lock *lock) {
-    const thread_progress *t = &progress.threads[run_thread];
+void invariants_of_lock_order(model *m, const ic_lock *lock) {
+    const thread_progress *t = &m->progress.threads[current_thread->id];
     for (size_t i = 0; lock->rank != 0 && i < t->lock_count; i++) {
         const ic_lock *held = t->locks[i];
         if (held->rank > lock->rank ||
             (held->rank == lock->rank && !(held->peers && lock->peers))) {
-            invariant_broken(
-                24, "lock-order", NO_SUBJECT, say("%s before %s", lock->name, held->name),
-                say("%s waits for the first while it holds the second", say_thread(run_thread)));
+            invariant_broken(m, 24, "lock-order", NO_SUBJECT,
+                             say("%s before %s", lock->name, held->name),
+                             say("%s waits for the first while it holds the second",
+                                 say_thread(current_thread->id)));
         }
     }
 }

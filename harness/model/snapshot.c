@@ -4,134 +4,137 @@ enum {
     EVERY_NMETHOD = (1 << NMETHOD_SLOTS) - 1
 };
 
-vm_snapshot snapshot;
-static snapshot_changes doubted;
-
-static const ic_views *views(void) {
-    return run.options.impl->views;
+static const ic_views *views(const vm_snapshot *s) {
+    return s->run->options.impl->views;
 }
 
-static void forget_stubs(void) {
+static void forget_stubs(vm_snapshot *s) {
     for (size_t slot = 0; slot < INPUT_MAX_STUB_SLOTS; slot++) {
-        snapshot.earlier_stubs += snapshot.stub_written[slot];
-        snapshot.stub_written[slot] = false;
+        s->earlier_stubs += s->stub_written[slot];
+        s->stub_written[slot] = false;
     }
 }
 
-void snapshot_reset(void) {
+void snapshot_reset(vm_snapshot *s, run_context *run) {
+    s->run = run;
     for (size_t n = 0; n < NMETHOD_SLOTS; n++) {
-        snapshot.nmethods[n].present = false;
+        s->nmethods[n].present = false;
     }
-    forget_stubs();
-    snapshot.earlier_stubs = 0;
-    snapshot.holder_count = 0;
-    doubted = (snapshot_changes){0};
+    forget_stubs(s);
+    s->earlier_stubs = 0;
+    s->holder_count = 0;
+    s->doubted = (snapshot_changes){0};
 }
 
-site_snapshot snapshot_read_site(const ic_views *of, void *vm, uint32_t nmethod, uint32_t site) {
+site_snapshot snapshot_read_site_of(const run_context *run, const ic_views *of, void *vm,
+                                    uint32_t nmethod, uint32_t site) {
     ic_pair raw = of->site(vm, nmethod, site);
-    if (raw.kind == IC_TO_IC_STUB && raw.index >= run.config.stub_slots) {
+    if (raw.kind == IC_TO_IC_STUB && raw.index >= run->config.stub_slots) {
         raw.kind = IC_TO_UNKNOWN;
     }
     return (site_snapshot){raw, raw.kind == IC_TO_IC_STUB ? of->stub(vm, raw.index).pair : raw};
 }
 
-static void read_sites(uint32_t n) {
+site_snapshot snapshot_read_site(const run_context *run, uint32_t nmethod, uint32_t site) {
+    return snapshot_read_site_of(run, run->options.impl->views, run->vm, nmethod, site);
+}
+
+static void read_sites(vm_snapshot *s, uint32_t n) {
     for (uint32_t site = 0; site < SITE_COUNT; site++) {
-        snapshot.nmethods[n].sites[site] = snapshot_read_site(views(), run.vm, n, site);
+        s->nmethods[n].sites[site] = snapshot_read_site(s->run, n, site);
     }
 }
 
-static void read_header(uint32_t n) {
-    nmethod_snapshot *nm = &snapshot.nmethods[n];
+static void read_header(vm_snapshot *s, uint32_t n) {
+    nmethod_snapshot *nm = &s->nmethods[n];
     bool was_present = nm->present;
     ic_nmethod_state state_before = nm->view.state;
     bool was_unloading = nm->view.unloading;
-    nm->present = views()->nmethod(run.vm, n, &nm->view);
+    nm->present = views(s)->nmethod(s->run->vm, n, &nm->view);
     if (!nm->present) {
         return;
     }
     if (!was_present) {
         nm->was_unloaded = false;
-        read_sites(n);
+        read_sites(s, n);
     } else if (nm->view.state < state_before || nm->view.unloading < was_unloading) {
-        doubted.fell |= 1U << n;
+        s->doubted.fell |= 1U << n;
     }
     nm->was_unloaded |= nm->view.state == IC_UNLOADED;
 }
 
-static void follow_site(const ic_step *step, snapshot_delta *delta) {
-    site_snapshot *site = &snapshot.nmethods[step->nmethod].sites[step->site];
+static void follow_site(vm_snapshot *s, const ic_step *step, snapshot_delta *delta) {
+    site_snapshot *site = &s->nmethods[step->nmethod].sites[step->site];
     delta->wrote_site = true;
     delta->site_before = *site;
-    *site = snapshot_read_site(views(), run.vm, step->nmethod, step->site);
-    doubted.sites |= 1U << step->nmethod;
+    *site = snapshot_read_site(s->run, step->nmethod, step->site);
+    s->doubted.sites |= 1U << step->nmethod;
     if (is_in_transition(site)) {
-        delta->reused_stub = snapshot.stub_written[site->raw.index];
-        snapshot.stub_written[site->raw.index] = true;
-        snapshot.stub_pairs[site->raw.index] = site->effective;
+        delta->reused_stub = s->stub_written[site->raw.index];
+        s->stub_written[site->raw.index] = true;
+        s->stub_pairs[site->raw.index] = site->effective;
     }
-    heap_block *holder = heap_find(holder_of(site->effective));
-    if (holder != NULL && holder->host_loader == NULL) {
+    heap_block *holder = heap_find(s->run->engine->heap, holder_of(site->effective));
+    if (holder != NULL && holder->host_owner == NULL) {
         holder->published = true;
     }
 }
 
-size_t snapshot_drop_freed_holders(void) {
+size_t snapshot_drop_freed_holders(vm_snapshot *s) {
     size_t kept = 0;
-    for (size_t i = 0; i < snapshot.holder_count; i++) {
-        if (!snapshot.holders[i]->freed) {
-            snapshot.holders[kept++] = snapshot.holders[i];
+    for (size_t i = 0; i < s->holder_count; i++) {
+        if (!s->holders[i]->freed) {
+            s->holders[kept++] = s->holders[i];
         }
     }
-    snapshot.holder_count = kept;
+    s->holder_count = kept;
     return kept;
 }
 
-static void follow_new_holder(uint64_t holder) {
-    heap_block *block = heap_find_live(holder, "holder");
-    if (block != NULL && snapshot_drop_freed_holders() < 2 * (size_t)QUEUE_ROOM) {
-        snapshot.holders[snapshot.holder_count++] = block;
+static void follow_new_holder(vm_snapshot *s, uint64_t holder) {
+    heap_block *block = heap_find_live(s->run->engine->heap, holder, "holder");
+    if (block != NULL && snapshot_drop_freed_holders(s) < 2 * (size_t)QUEUE_ROOM) {
+        s->holders[s->holder_count++] = block;
     }
-    doubted.holders = true;
+    s->doubted.holders = true;
 }
 
-snapshot_delta snapshot_follow(const ic_step *step) {
+snapshot_delta snapshot_follow(vm_snapshot *s, const ic_step *step) {
     snapshot_delta delta = {0};
     if (step->nmethod != IC_NONE) {
-        const nmethod_snapshot *nm = &snapshot.nmethods[step->nmethod];
+        const nmethod_snapshot *nm = &s->nmethods[step->nmethod];
         delta.was_present = nm->present;
         delta.nmethod_before = nm->view;
-        read_header(step->nmethod);
-        doubted.headers |= 1U << step->nmethod;
+        read_header(s, step->nmethod);
+        s->doubted.headers |= 1U << step->nmethod;
     }
     switch (step->kind) {
     case IC_STEP_SET_SITE:
     case IC_STEP_FINALIZE_STUB:
     case IC_STEP_CLEAR_STATIC_STUB:
-        if (step->nmethod != IC_NONE && snapshot.nmethods[step->nmethod].present) {
-            follow_site(step, &delta);
+        if (step->nmethod != IC_NONE && s->nmethods[step->nmethod].present) {
+            follow_site(s, step, &delta);
         }
         break;
     case IC_STEP_RELEASE_HOLDERS:
-        forget_stubs();
-        doubted.holders = true;
+        forget_stubs(s);
+        s->doubted.holders = true;
         break;
     case IC_STEP_NEW_HOLDER:
-        follow_new_holder(step->value);
+        follow_new_holder(s, step->value);
         break;
     case IC_STEP_FLUSH:
-        snapshot_doubt_everything();
+        snapshot_doubt_everything(s);
         break;
     case IC_STEP_ARM:
     case IC_STEP_END_MARKING:
         for (uint32_t n = 0; n < NMETHOD_SLOTS; n++) {
-            read_header(n);
+            read_header(s, n);
         }
-        doubted.headers = EVERY_NMETHOD;
+        s->doubted.headers = EVERY_NMETHOD;
         break;
     case IC_STEP_BEGIN_PASS:
-        doubted.headers = EVERY_NMETHOD; /* for the stack marks */
+        s->doubted.headers = EVERY_NMETHOD; /* for the stack marks */
         break;
     default:
         break;
@@ -139,36 +142,36 @@ snapshot_delta snapshot_follow(const ic_step *step) {
     return delta;
 }
 
-snapshot_changes snapshot_refresh(void) {
+snapshot_changes snapshot_refresh(vm_snapshot *s) {
     for (uint32_t n = 0; n < NMETHOD_SLOTS; n++) {
-        if (((doubted.headers | doubted.sites) >> n & 1) != 0) {
-            read_header(n);
+        if (((s->doubted.headers | s->doubted.sites) >> n & 1) != 0) {
+            read_header(s, n);
         }
-        if (!snapshot.nmethods[n].present) {
-            doubted.sites &= ~(1U << n);
-        } else if ((doubted.sites >> n & 1) != 0) {
-            read_sites(n);
+        if (!s->nmethods[n].present) {
+            s->doubted.sites &= ~(1U << n);
+        } else if ((s->doubted.sites >> n & 1) != 0) {
+            read_sites(s, n);
         }
     }
-    snapshot_changes changed = doubted;
-    doubted = (snapshot_changes){0};
+    snapshot_changes changed = s->doubted;
+    s->doubted = (snapshot_changes){0};
     return changed;
 }
 
-void snapshot_doubt_code(uint32_t blob_number) {
+void snapshot_doubt_code(vm_snapshot *s, uint32_t blob_number) {
     if (blob_number < NMETHOD_SLOTS) {
-        doubted.sites |= 1U << blob_number;
+        s->doubted.sites |= 1U << blob_number;
     }
 }
 
-void snapshot_doubt_everything(void) {
-    doubted.headers = doubted.sites = EVERY_NMETHOD;
-    doubted.holders = true;
+void snapshot_doubt_everything(vm_snapshot *s) {
+    s->doubted.headers = s->doubted.sites = EVERY_NMETHOD;
+    s->doubted.holders = true;
 }
 
-bool snapshot_has_frame(uint32_t thread, uint32_t nmethod) {
+bool snapshot_has_frame(const vm_snapshot *s, uint32_t thread, uint32_t nmethod) {
     uint32_t frames[STACK_DEPTH + 1];
-    size_t depth = views()->frames(run.vm, thread, frames, STACK_DEPTH + 1);
+    size_t depth = views(s)->frames(s->run->vm, thread, frames, STACK_DEPTH + 1);
     for (size_t i = 0; i < depth; i++) {
         if (frames[i] == nmethod) {
             return true;

@@ -6,7 +6,6 @@
 #ifndef HARNESS_MODEL_SNAPSHOT_H
 #define HARNESS_MODEL_SNAPSHOT_H
 
-#include "engine/heap.h"
 #include "frontend/context.h"
 #include "frontend/input/universe.h"
 
@@ -29,7 +28,17 @@ typedef struct nmethod_snapshot {
     site_snapshot sites[SITE_COUNT];
 } nmethod_snapshot;
 
+/* Bit sets of nmethods. */
+typedef struct snapshot_changes {
+    uint32_t headers;
+    uint32_t sites;
+    uint32_t fell; /* its state number, or its "unloading" */
+    bool holders;  /* one was made, or the queue emptied */
+} snapshot_changes;
+
 typedef struct vm_snapshot {
+    run_context *run;
+    snapshot_changes doubted;
     nmethod_snapshot nmethods[NMETHOD_SLOTS];
     /* Each stub as it was when its site was first seen to use it. */
     bool stub_written[INPUT_MAX_STUB_SLOTS];
@@ -40,8 +49,6 @@ typedef struct vm_snapshot {
     uint32_t earlier_stubs; /* in buffers that have been reset, to number them by */
 } vm_snapshot;
 
-extern vm_snapshot snapshot;
-
 /* What a step found changed in the nmethod and the site that it names. */
 typedef struct snapshot_delta {
     bool was_present;
@@ -51,26 +58,20 @@ typedef struct snapshot_delta {
     site_snapshot site_before;
 } snapshot_delta;
 
-/* Bit sets of nmethods. */
-typedef struct snapshot_changes {
-    uint32_t headers;
-    uint32_t sites;
-    uint32_t fell; /* its state number, or its "unloading" */
-    bool holders;  /* one was made, or the queue emptied */
-} snapshot_changes;
-
-void snapshot_reset(void);
-snapshot_delta snapshot_follow(const ic_step *step);
+void snapshot_reset(vm_snapshot *s, run_context *run);
+snapshot_delta snapshot_follow(vm_snapshot *s, const ic_step *step);
 /* Only when no thread is halfway through a step. Returns what it read again. */
-snapshot_changes snapshot_refresh(void);
-void snapshot_doubt_code(uint32_t blob_number);
-void snapshot_doubt_everything(void);
-/* Returns how many are left in snapshot.holders. */
-size_t snapshot_drop_freed_holders(void);
+snapshot_changes snapshot_refresh(vm_snapshot *s);
+void snapshot_doubt_code(vm_snapshot *s, uint32_t blob_number);
+void snapshot_doubt_everything(vm_snapshot *s);
+/* Returns how many are left in `holders`. */
+size_t snapshot_drop_freed_holders(vm_snapshot *s);
 
-/* Reads a site afresh, leaving the snapshot alone. */
-site_snapshot snapshot_read_site(const ic_views *of, void *vm, uint32_t nmethod, uint32_t site);
-bool snapshot_has_frame(uint32_t thread, uint32_t nmethod);
+/* These read afresh, and leave the snapshot alone. The first serves any VM of the run's config. */
+site_snapshot snapshot_read_site_of(const run_context *run, const ic_views *of, void *vm,
+                                    uint32_t nmethod, uint32_t site);
+site_snapshot snapshot_read_site(const run_context *run, uint32_t nmethod, uint32_t site);
+bool snapshot_has_frame(const vm_snapshot *s, uint32_t thread, uint32_t nmethod);
 
 static inline bool pairs_equal(ic_pair a, ic_pair b) {
     return a.kind == b.kind && a.index == b.index && a.value == b.value;
@@ -86,8 +87,8 @@ static inline bool is_alive(const nmethod_snapshot *nm) {
 
 /* Death leaves direct sites as they are. Once their target is flushed they lead to whatever takes
  * its place, and nothing runs or reads them again. */
-static inline bool may_dangle(uint32_t nmethod, uint32_t site) {
-    return site_is_direct(site) && !is_alive(&snapshot.nmethods[nmethod]);
+static inline bool may_dangle(const vm_snapshot *s, uint32_t nmethod, uint32_t site) {
+    return site_is_direct(site) && !is_alive(&s->nmethods[nmethod]);
 }
 
 /* The holder, or 0 if the destination is not a holder entry. */

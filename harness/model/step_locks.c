@@ -2,9 +2,7 @@
  * something of it. */
 #include "model/step_locks.h"
 
-#include "frontend/report.h"
 #include "model/names.h"
-#include "model/progress.h"
 
 static const char *const lock_names[] = {
     [IC_RANK_COMPILED_IC] = "CompiledIC_lock",         [IC_RANK_CODE_CACHE] = "CodeCache_lock",
@@ -13,11 +11,11 @@ static const char *const lock_names[] = {
 };
 
 /* 0 if the step needs no lock. */
-static unsigned rank_needed(const ic_step *step) {
+static unsigned rank_needed(model *m, const ic_step *step) {
     switch (step->kind) {
     case IC_STEP_LOCK_SITES:
     case IC_STEP_UNLOCK_SITES:
-        return run.config.concurrent_unloading ? IC_RANK_NMETHOD : IC_RANK_COMPILED_IC;
+        return m->run->config.concurrent_unloading ? IC_RANK_NMETHOD : IC_RANK_COMPILED_IC;
     case IC_STEP_ALLOCATE:
     case IC_STEP_REGISTER:
     case IC_STEP_UNREGISTER:
@@ -44,8 +42,8 @@ static unsigned rank_needed(const ic_step *step) {
     }
 }
 
-static bool holds(unsigned rank) {
-    const thread_progress *t = &progress.threads[run_thread];
+static bool holds(model *m, unsigned rank) {
+    const thread_progress *t = &m->progress.threads[current_thread->id];
     for (size_t i = 0; i < t->lock_count; i++) {
         if (t->locks[i]->rank == rank) {
             return true;
@@ -54,12 +52,12 @@ static bool holds(unsigned rank) {
     return false;
 }
 
-void step_locks_check(const ic_step *step) {
-    unsigned rank = rank_needed(step);
-    if (rank != 0 && !holds(rank)) {
-        report_finding(ORACLE_ALL, say("%s-without-lock", name_of_step(step->kind)),
+void step_locks_check(model *m, const ic_step *step) {
+    unsigned rank = rank_needed(m, step);
+    if (rank != 0 && !holds(m, rank)) {
+        report_finding(m->run, ORACLE_ALL, say("%s-without-lock", name_of_step(step->kind)),
                        ABOUT_SITE(step->nmethod, step->site), "A step is taken without its lock.",
-                       say("%s under %s", say_step(step), lock_names[rank]),
-                       say("%s holds no lock of that rank", say_thread(run_thread)));
+                       say("%s under %s", say_step(m->run, step), lock_names[rank]),
+                       say("%s holds no lock of that rank", say_thread(current_thread->id)));
     }
 }

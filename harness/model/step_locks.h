@@ -2,8 +2,8 @@
 #ifndef HARNESS_MODEL_STEP_LOCKS_H
 #define HARNESS_MODEL_STEP_LOCKS_H
 
-#include <icfuzz/jdk17.h>
+#include "model/state.h"
 
-void step_locks_check(const ic_step *step);
+void step_locks_check(model *m, const ic_step *step);
 
 #endif

@@ -1,7 +1,6 @@
 #include "search/generate.h"
 
 #include "frontend/input/universe.h"
-#include "search/survey.h"
 
 enum {
     SHORTEST_INPUT = 6,
@@ -41,10 +40,12 @@ bool generator_offers(unsigned op, const ic_impl *impl) {
     return op == OP_CALL || (needs[op] & ~impl->lacks) != 0;
 }
 
-void generator_start(generator *g, const ic_impl *impl, bool stops, rng *dice) {
+void generator_start(generator *g, const run_survey *survey, const ic_impl *impl, bool stops,
+                     rng *dice) {
     static const uint8_t emphasis[] = {0, 0, 1, 1, 1, 1, 2, 4};
     static const uint8_t stop_percents[] = {0, 8, 15, 15, 30, 50};
-    *g = (generator){.impl = impl, .dice = dice, .slots = (uint8_t)(2 + rng_small(dice, 5))};
+    *g = (generator){
+        .survey = survey, .impl = impl, .dice = dice, .slots = (uint8_t)(2 + rng_small(dice, 5))};
     unsigned favourite = rng_below(dice, OPCODES);
     for (unsigned op = 0; op < OPCODES; op++) {
         if (generator_offers(op, impl)) {
@@ -329,7 +330,7 @@ record generator_next(generator *g) {
     if (rng_percent(g->dice, g->stop_percent)) {
         uint8_t op = r.op;
         r.op = op == OP_RESUME ? g->last_op[r.thread] : op;
-        survey_guess_stop(&r, g->impl, g->dice);
+        survey_guess_stop(g->survey, &r, g->impl, g->dice);
         r.op = op;
     }
     r = record_normalize(r, g->impl);
@@ -337,9 +338,10 @@ record generator_next(generator *g) {
     return r;
 }
 
-void generate_input(input *in, const ic_impl *impl, bool stops, rng *dice) {
+void generate_input(input *in, const run_survey *survey, const ic_impl *impl, bool stops,
+                    rng *dice) {
     generator g;
-    generator_start(&g, impl, stops, dice);
+    generator_start(&g, survey, impl, stops, dice);
     in->header = generate_header(dice);
     in->expectation_count = 0;
     in->count = SHORTEST_INPUT + rng_small(dice, LONGEST_INPUT - SHORTEST_INPUT + 1);

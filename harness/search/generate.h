@@ -6,8 +6,7 @@
 #ifndef HARNESS_SEARCH_GENERATE_H
 #define HARNESS_SEARCH_GENERATE_H
 
-#include "frontend/input/input.h"
-#include "search/rng.h"
+#include "search/survey.h"
 
 enum {
     RECENT_CALLS = 4
@@ -22,6 +21,7 @@ typedef struct imagined_nmethod {
 } imagined_nmethod;
 
 typedef struct generator {
+    const run_survey *survey; /* may be null */
     const ic_impl *impl;
     rng *dice;
 
@@ -47,12 +47,14 @@ typedef struct generator {
 bool generator_offers(unsigned op, const ic_impl *impl);
 
 input_header generate_header(rng *dice);
-void generator_start(generator *g, const ic_impl *impl, bool stops, rng *dice);
+void generator_start(generator *g, const run_survey *survey, const ic_impl *impl, bool stops,
+                     rng *dice);
 /* Adds a record to the picture. generator_next does so itself. */
 void generator_observe(generator *g, const record *r);
 record generator_next(generator *g);
 
-/* A whole input, with no feedback from any run. */
-void generate_input(input *in, const ic_impl *impl, bool stops, rng *dice);
+/* A whole input. */
+void generate_input(input *in, const run_survey *survey, const ic_impl *impl, bool stops,
+                    rng *dice);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include "frontend/input/text.h"
 #include "search/mutations.h"
-#include "search/near_misses.h"
 
 #include <string.h>
 
@@ -30,62 +29,60 @@ static size_t finish(input *in, size_t count_before, uint8_t *bytes, size_t room
  * changes up, which finds new states but soon spoils a rare one. So for some picks the first round
  * leaves the input alone, to get its trace, and each later round tries one race on the original. */
 static bool mutate_in_race_series(mutation *m) {
-    static enum {
-        NO_SERIES,
-        AWAITING_TRACE,
-        RACING
-    } phase;
-    static input original;
-    static survey_trace trace;
+    race_series *series = &m->options->search->series;
     if (m->trace == NULL) {
-        bool starts =
-            m->options->stops && survey.length != 0 && rng_percent(&m->dice, RACE_SERIES_PERCENT);
-        phase = starts ? AWAITING_TRACE : NO_SERIES;
+        bool starts = m->options->stops && m->options->search->survey.trace.length != 0 &&
+                      rng_percent(&m->dice, RACE_SERIES_PERCENT);
+        series->phase = starts ? AWAITING_TRACE : NO_SERIES;
         return starts;
     }
-    if (phase == AWAITING_TRACE) {
-        phase = RACING;
-        copy_records(&original, m->in);
-        memcpy(&trace, m->trace,
+    if (series->phase == AWAITING_TRACE) {
+        series->phase = RACING;
+        copy_records(&series->original, m->in);
+        memcpy(&series->trace, m->trace,
                offsetof(survey_trace, arrivals) + m->trace->length * sizeof(survey_entry));
     }
-    if (phase == RACING) {
-        copy_records(m->in, &original);
-        m->trace = &trace;
+    if (series->phase == RACING) {
+        copy_records(m->in, &series->original);
+        m->trace = &series->trace;
         mutation_add_preemption(m);
         if (rng_percent(&m->dice, PLAY_OUT_PERCENT)) {
             mutation_play_out(m);
         }
     }
-    return phase == RACING;
+    return series->phase == RACING;
 }
 
 size_t mutate_bytes(uint8_t *bytes, size_t size, size_t room, const mutate_options *options) {
-    static input in;
+    search_state *search = options->search;
+    input *in = &search->in;
     text_error ignored;
-    text_or_binary(&in, bytes, size, options->impl, &ignored);
-    mutation m = {&in, options, {options->seed}, survey_is_of(&in) ? &survey : NULL};
-    size_t count_before = in.count;
-    if (in.count != 0 && m.trace == NULL && rng_percent(&m.dice, NEAR_MISS_PERCENT)) {
-        near_miss_take(&in, &m.dice);
+    text_or_binary(in, bytes, size, options->impl, &ignored);
+    mutation m = {in,
+                  options,
+                  {options->seed},
+                  survey_is_of(&search->survey, in) ? &search->survey.trace : NULL};
+    size_t count_before = in->count;
+    if (in->count != 0 && m.trace == NULL && rng_percent(&m.dice, NEAR_MISS_PERCENT)) {
+        near_miss_take(&search->near_misses, in, &m.dice);
     }
-    if (in.count == 0) {
+    if (in->count == 0) {
         mutation_start_afresh(&m);
     } else if (!mutate_in_race_series(&m)) {
         mutation_any(&m);
     }
-    return finish(&in, count_before, bytes, room);
+    return finish(in, count_before, bytes, room);
 }
 
 size_t mutate_splice(uint8_t *bytes, size_t size, size_t room, const uint8_t *other,
                      size_t other_size, const mutate_options *options) {
-    static input in;
-    static input donor;
+    input *in = &options->search->in;
+    input *donor = &options->search->donor;
     text_error ignored;
-    text_or_binary(&in, bytes, size, options->impl, &ignored);
-    text_or_binary(&donor, other, other_size, options->impl, &ignored);
-    mutation m = {&in, options, {options->seed}, NULL};
-    size_t count_before = in.count;
-    mutation_splice(&m, &donor);
-    return finish(&in, count_before, bytes, room);
+    text_or_binary(in, bytes, size, options->impl, &ignored);
+    text_or_binary(donor, other, other_size, options->impl, &ignored);
+    mutation m = {in, options, {options->seed}, NULL};
+    size_t count_before = in->count;
+    mutation_splice(&m, donor);
+    return finish(in, count_before, bytes, room);
 }

@@ -2,12 +2,13 @@
 #ifndef HARNESS_SEARCH_MUTATE_H
 #define HARNESS_SEARCH_MUTATE_H
 
-#include "frontend/input/input.h"
+#include "search/search.h"
 
 typedef struct mutate_options {
     const ic_impl *impl;
     bool stops; /* whether the target heeds them */
     uint64_t seed;
+    search_state *search;
 } mutate_options;
 
 /* Each works in place on `size` bytes, and returns the new size, at most `room`. */

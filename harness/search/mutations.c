@@ -27,7 +27,7 @@ static void erase(input *in, size_t at, size_t count) {
 
 static void insert_generated(mutation *m, size_t at, size_t count) {
     generator g;
-    generator_start(&g, m->options->impl, m->options->stops, &m->dice);
+    generator_start(&g, &m->options->search->survey, m->options->impl, m->options->stops, &m->dice);
     for (size_t i = 0; i < at; i++) {
         generator_observe(&g, &m->in->records[i]);
     }
@@ -37,7 +37,8 @@ static void insert_generated(mutation *m, size_t at, size_t count) {
 }
 
 void mutation_start_afresh(mutation *m) {
-    generate_input(m->in, m->options->impl, m->options->stops, &m->dice);
+    generate_input(m->in, &m->options->search->survey, m->options->impl, m->options->stops,
+                   &m->dice);
 }
 
 static void regenerate_tail(mutation *m) {
@@ -167,12 +168,14 @@ static size_t bring_together(mutation *m, size_t parked, size_t rival) {
  * follow anyway. */
 void mutation_add_preemption(mutation *m) {
     input *in = m->in;
-    race plan = m->trace != NULL ? race_choose(in, m->trace, &m->dice) : (race){.parked = SIZE_MAX};
+    race plan = m->trace != NULL ? race_choose(&m->options->search->tries, in, m->trace, &m->dice)
+                                 : (race){.parked = SIZE_MAX};
     size_t at = plan.parked;
     size_t others = 0;
     if (at == SIZE_MAX) {
         at = any_record(m);
-        survey_guess_stop(&in->records[at], m->options->impl, &m->dice);
+        survey_guess_stop(&m->options->search->survey, &in->records[at], m->options->impl,
+                          &m->dice);
     } else {
         in->records[at].stop_point = plan.stop_point;
         in->records[at].stop_skip = plan.stop_skip;
@@ -202,7 +205,7 @@ static void move_stop(mutation *m) {
     }
     record *r = &m->in->records[at];
     if (r->stop_point == POINT_NONE || rng_percent(&m->dice, 40)) {
-        survey_guess_stop(r, m->options->impl, &m->dice);
+        survey_guess_stop(&m->options->search->survey, r, m->options->impl, &m->dice);
     } else if (rng_percent(&m->dice, 70)) {
         unsigned by = r->stop_point == POINT_ANY ? 1 + rng_small(&m->dice, 6) : 1;
         r->stop_skip =
@@ -235,12 +238,12 @@ static const struct {
 };
 
 /* Drops the records that did nothing in the last run, which only cost time and blur the aim. */
-static void prune(input *in) {
+static void prune(input *in, const run_survey *survey) {
     size_t kept = 0;
     uint32_t stopped = 0; /* a bit for each thread */
     for (size_t i = 0; i < in->count; i++) {
         record r = in->records[i];
-        if (survey_applied[i + 1] || (r.op == OP_RESUME && (stopped >> r.thread & 1) != 0)) {
+        if (survey->applied[i + 1] || (r.op == OP_RESUME && (stopped >> r.thread & 1) != 0)) {
             in->records[kept++] = r;
             stopped = (stopped & ~(1U << r.thread)) | (uint32_t)(r.stop_point != POINT_NONE)
                                                           << r.thread;
@@ -259,7 +262,7 @@ void mutation_any(mutation *m) {
         if (rng_below(&m->dice, HEAVIEST) < mutations[kind].weight &&
             (m->options->stops || !mutations[kind].needs_stops)) {
             if (m->trace != NULL && mutations[kind].apply != mutation_add_preemption) {
-                prune(m->in);
+                prune(m->in, &m->options->search->survey);
             }
             (m->in->count != 0 ? mutations[kind].apply : mutation_start_afresh)(m);
             return;

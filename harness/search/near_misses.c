@@ -3,93 +3,61 @@
 #include <string.h>
 
 enum {
-    KIND_BITS = 10, /* several times as many as there are, so that few share a place */
-    KINDS = 1 << KIND_BITS,
-    LONGEST_KEPT = 64,
     CANDIDATES = 4,
     /* The shortest input may lack what the next step needs, so a longer one gets its turn too. */
     REPLACEMENT_INTERVAL = 16,
 };
 
-typedef struct example {
-    input_header header;
-    size_t count;
-    record records[LONGEST_KEPT];
-} example;
-
-static example examples[KINDS];
-static uint32_t runs_with[KINDS];
-static uint8_t family_of[KINDS];
-
-static struct {
-    uint16_t kinds[KINDS];
-    size_t count;
-} known[NEAR_MISS_FAMILIES];
-static uint8_t families[NEAR_MISS_FAMILIES];
-static size_t family_count;
-
-static bool is_noted[KINDS];
-static uint16_t noted[KINDS];
-static size_t noted_count;
-static size_t last_taken = KINDS;
-
-void near_miss_note(unsigned family, uint64_t kind_hash, uint32_t arrival, uint32_t rival) {
-    uint16_t kind = (uint16_t)(kind_hash >> (64 - KIND_BITS));
-    if (!is_noted[kind]) {
-        is_noted[kind] = true;
-        family_of[kind] = (uint8_t)family;
-        noted[noted_count++] = kind;
+bool near_miss_note(near_misses *all, unsigned family, uint64_t kind_hash) {
+    uint16_t kind = (uint16_t)(kind_hash >> (64 - NEAR_MISS_BITS));
+    near_miss *miss = &all->kinds[kind];
+    if (!miss->is_noted) {
+        miss->is_noted = true;
+        miss->family = (uint8_t)family;
+        all->noted[all->noted_count++] = kind;
     }
-    if (kind == last_taken && arrival != SURVEY_ROOM) {
-        survey.suspect = arrival;
-        survey.suspect_rival = rival;
-    }
+    return miss == all->last_taken;
 }
 
-static void learn(uint16_t kind) {
-    uint8_t family = family_of[kind];
-    if (known[family].count == 0) {
-        families[family_count++] = family;
+static void offer(near_misses *all, uint16_t kind, const input *in) {
+    near_miss *miss = &all->kinds[kind];
+    near_miss_family *family = &all->known[miss->family];
+    if (miss->runs == 0) {
+        if (family->count == 0) {
+            all->families[all->family_count++] = miss->family;
+        }
+        family->kinds[family->count++] = kind;
     }
-    known[family].kinds[known[family].count++] = kind;
+    if (miss->runs++ % REPLACEMENT_INTERVAL == 0 || in->count < miss->count) {
+        miss->header = in->header;
+        miss->count = in->count;
+        memcpy(miss->records, in->records, in->count * sizeof(record));
+    }
+    miss->runs -= miss->runs == UINT32_MAX;
 }
 
-static void offer(uint16_t kind, const input *in) {
-    example *kept = &examples[kind];
-    if (runs_with[kind] == 0) {
-        learn(kind);
-    }
-    if (runs_with[kind]++ % REPLACEMENT_INTERVAL == 0 || in->count < kept->count) {
-        kept->header = in->header;
-        kept->count = in->count;
-        memcpy(kept->records, in->records, in->count * sizeof(record));
-    }
-    runs_with[kind] -= runs_with[kind] == UINT32_MAX;
-}
-
-void near_misses_finish(const input *in) {
-    while (noted_count != 0) {
-        uint16_t kind = noted[--noted_count];
-        is_noted[kind] = false;
-        if (in->count <= LONGEST_KEPT) {
-            offer(kind, in);
+void near_misses_finish(near_misses *all, const input *in) {
+    while (all->noted_count != 0) {
+        uint16_t kind = all->noted[--all->noted_count];
+        all->kinds[kind].is_noted = false;
+        if (in != NULL && in->count <= NEAR_MISS_RECORDS) {
+            offer(all, kind, in);
         }
     }
 }
 
-void near_miss_take(input *in, rng *dice) {
-    if (family_count == 0) {
+void near_miss_take(near_misses *all, input *in, rng *dice) {
+    if (all->family_count == 0) {
         return;
     }
-    uint8_t family = families[rng_below(dice, family_count)];
-    const uint16_t *kinds = known[family].kinds;
-    last_taken = kinds[rng_below(dice, known[family].count)];
-    for (int i = 1; i < CANDIDATES; i++) {
-        uint16_t other = kinds[rng_below(dice, known[family].count)];
-        last_taken = runs_with[other] < runs_with[last_taken] ? other : last_taken;
+    const near_miss_family *family = &all->known[all->families[rng_below(dice, all->family_count)]];
+    const near_miss *rarest = NULL;
+    for (int i = 0; i < CANDIDATES; i++) {
+        const near_miss *other = &all->kinds[family->kinds[rng_below(dice, family->count)]];
+        rarest = rarest == NULL || other->runs < rarest->runs ? other : rarest;
     }
-    const example *kept = &examples[last_taken];
-    in->header = kept->header;
-    in->count = kept->count;
-    memcpy(in->records, kept->records, kept->count * sizeof(record));
+    all->last_taken = rarest;
+    in->header = rarest->header;
+    in->count = rarest->count;
+    memcpy(in->records, rarest->records, rarest->count * sizeof(record));
 }

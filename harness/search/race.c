@@ -6,10 +6,6 @@ enum {
     FURTHEST_STOP = 8, /* points past the access */
 };
 
-/* How often each pair of points has been raced. The least tried of a few candidates is taken, or
- * the pairs that every safepoint has would crowd out the rest. */
-static uint16_t tries[POINT_NUMBERS][POINT_NUMBERS];
-
 typedef struct candidate {
     size_t access;
     size_t rival_access; /* SIZE_MAX if there is none */
@@ -60,29 +56,30 @@ static size_t find_rival(const input *in, const survey_trace *trace, size_t acce
     return rival;
 }
 
-static uint16_t *tries_of(const survey_trace *trace, candidate c) {
+static uint16_t *tries_of(race_tries *tries, const survey_trace *trace, candidate c) {
     uint8_t rival = c.rival_access != SIZE_MAX ? trace->arrivals[c.rival_access].point : POINT_NONE;
-    return &tries[trace->arrivals[c.access].point][rival];
+    return &tries->of[trace->arrivals[c.access].point][rival];
 }
 
 /* A pair with no rival is worth a try now and then, since rivals can be generated. */
-static unsigned staleness(const survey_trace *trace, candidate c) {
+static unsigned staleness(race_tries *tries, const survey_trace *trace, candidate c) {
     enum {
         NO_RIVAL_PENALTY = 8
     };
-    return (*tries_of(trace, c) + 1U) * (c.rival_access == SIZE_MAX ? NO_RIVAL_PENALTY : 1);
+    return (*tries_of(tries, trace, c) + 1U) * (c.rival_access == SIZE_MAX ? NO_RIVAL_PENALTY : 1);
 }
 
-static candidate least_tried(const input *in, const survey_trace *trace, rng *dice) {
+static candidate least_tried(race_tries *tries, const input *in, const survey_trace *trace,
+                             rng *dice) {
     size_t samples[POINT_NUMBERS] = {0};
     size_t count = sample_each_point(trace, samples, dice);
     candidate best = {0};
     for (int i = 0; i < CANDIDATES; i++) {
         size_t access = samples[rng_below(dice, count)];
         candidate c = {access, find_rival(in, trace, access, dice)};
-        best = i == 0 || staleness(trace, c) < staleness(trace, best) ? c : best;
+        best = i == 0 || staleness(tries, trace, c) < staleness(tries, trace, best) ? c : best;
     }
-    *tries_of(trace, best) += *tries_of(trace, best) != UINT16_MAX;
+    *tries_of(tries, trace, best) += *tries_of(tries, trace, best) != UINT16_MAX;
     return best;
 }
 
@@ -96,12 +93,13 @@ static candidate suspected(const input *in, const survey_trace *trace, rng *dice
                                                       : (candidate){trace->suspect, rival};
 }
 
-race race_choose(const input *in, const survey_trace *trace, rng *dice) {
+race race_choose(race_tries *tries, const input *in, const survey_trace *trace, rng *dice) {
     if (trace->length == 0) {
         return (race){.parked = SIZE_MAX};
     }
     bool follows_suspect = trace->suspect != SURVEY_ROOM && rng_percent(dice, SUSPECT_PERCENT);
-    candidate best = follows_suspect ? suspected(in, trace, dice) : least_tried(in, trace, dice);
+    candidate best =
+        follows_suspect ? suspected(in, trace, dice) : least_tried(tries, in, trace, dice);
 
     /* Before the access, or mostly just after it, while the thread relies on what it saw. */
     size_t parked = trace->arrivals[best.access].record;

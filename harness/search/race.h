@@ -6,6 +6,12 @@
 
 #include "search/survey.h"
 
+/* How often each pair of points has been raced. The least tried of a few candidates is taken, or
+ * the pairs that every safepoint has would crowd out the rest. */
+typedef struct race_tries {
+    uint16_t of[POINT_NUMBERS][POINT_NUMBERS];
+} race_tries;
+
 typedef struct race {
     size_t parked; /* the index of the record to stop, or SIZE_MAX if the trace is empty */
     size_t rival;  /* of the one to run meanwhile, or SIZE_MAX if none was found */
@@ -13,6 +19,6 @@ typedef struct race {
     uint8_t stop_skip;
 } race;
 
-race race_choose(const input *in, const survey_trace *trace, rng *dice);
+race race_choose(race_tries *tries, const input *in, const survey_trace *trace, rng *dice);
 
 #endif

@@ -1,6 +1,7 @@
 #include "search/survey.h"
 
-#include <string.h>
+#include "engine/hash.h"
+#include "frontend/context.h"
 
 enum {
     LONGEST_GUESS = 96, /* for a counted stop */
@@ -8,18 +9,6 @@ enum {
     RUNS_ALL_LEARNT_FROM = 1024,
     LEARNING_INTERVAL = 16,
 };
-
-typedef struct point_set {
-    bool has[POINT_NUMBERS];
-    uint8_t members[POINT_NUMBERS];
-    size_t count;
-} point_set;
-
-survey_trace survey;
-bool survey_applied[INPUT_MAX_RECORDS + 1];
-static uint64_t last_fingerprint;
-static size_t last_count;
-static point_set reached_by[OPCODES];
 
 static void add(point_set *set, uint8_t point) {
     if (!set->has[point]) {
@@ -29,44 +18,66 @@ static void add(point_set *set, uint8_t point) {
 }
 
 static uint64_t fingerprint(const input *in) {
-    uint64_t hash = in->header.stub_slots * 2U + in->header.concurrent_unloading;
+    uint64_t hash = in->count << 8 | (in->header.stub_slots * 2U + in->header.concurrent_unloading);
     for (size_t i = 0; i < in->count; i++) {
         const record *r = &in->records[i];
-        uint64_t fields = (uint64_t)r->op << 40 | (uint64_t)r->stop_point << 32 |
+        uint64_t fields = (uint64_t)r->op << 48 | (uint64_t)r->stop_point << 32 |
                           (uint64_t)r->thread << 24 | (uint64_t)r->operands[0] << 16 |
                           (uint64_t)r->operands[1] << 8 | r->operands[2];
-        hash = (hash ^ fields) * UINT64_C(0x100000001b3);
+        hash = hash_add(hash, fields);
     }
     return hash;
 }
 
-void survey_start(const input *in) {
-    survey.length = 0;
-    survey.suspect = SURVEY_ROOM;
-    memset(survey_applied, 0, in->count + 1);
+bool survey_is_of(const run_survey *survey, const input *in) {
+    return survey->trace.length != 0 && fingerprint(in) == survey->fingerprint;
 }
 
-bool survey_is_of(const input *in) {
-    return survey.length != 0 && in->count == last_count && fingerprint(in) == last_fingerprint;
+static void on_arrival(void *context, const event *e) {
+    survey_trace *trace = context;
+    if (e->record != RECORD_END && trace->length < SURVEY_ROOM) {
+        trace->arrivals[trace->length++] =
+            (survey_entry){(uint16_t)(e->record - 1), (uint8_t)e->point, false, 0};
+    }
 }
 
-void survey_finish(const input *in) {
-    static uint64_t runs;
-    last_fingerprint = fingerprint(in);
-    last_count = in->count;
-    runs++;
-    if (runs > RUNS_ALL_LEARNT_FROM && runs % LEARNING_INTERVAL != 0) {
+static void on_operation_ends(void *context, const event *e) {
+    run_survey *survey = context;
+    survey->applied[e->record] |= e->value != IC_SKIPPED || e->size == IC_OP_SWEEP;
+}
+
+static void on_passed(void *context, const event *e) {
+    run_survey *survey = context;
+    (void)e;
+    survey->fingerprint = fingerprint(survey->in);
+    if (++survey->runs > RUNS_ALL_LEARNT_FROM && survey->runs % LEARNING_INTERVAL != 0) {
         return;
     }
-    for (size_t i = 0; i < survey.length; i++) {
-        add(&reached_by[in->records[survey.arrivals[i].record].op], survey.arrivals[i].point);
+    for (size_t i = 0; i < survey->trace.length; i++) {
+        survey_entry arrival = survey->trace.arrivals[i];
+        add(&survey->reached_by[survey->in->records[arrival.record].op], arrival.point);
     }
 }
 
-void survey_guess_stop(record *r, const ic_impl *impl, rng *dice) {
-    const point_set *known = &reached_by[r->op];
+void survey_attach(run_survey *survey, run_context *run) {
+    survey->in = run->in;
+    survey->trace.length = 0;
+    survey->trace.suspect = SURVEY_ROOM;
+    survey->fingerprint = 0;
+    for (size_t i = 0; i < run->in->count; i++) {
+        survey->applied[i + 1] = run->in->records[i].op >= OP_FIRST_OWN;
+    }
+    if (!on_real_threads(run->engine)) {
+        engine_listen(run->engine, EVENT_ARRIVE, on_arrival, &survey->trace);
+        engine_listen(run->engine, EVENT_OPERATION_ENDS, on_operation_ends, survey);
+        engine_listen(run->engine, EVENT_RUN_PASSED, on_passed, survey);
+    }
+}
+
+void survey_guess_stop(const run_survey *survey, record *r, const ic_impl *impl, rng *dice) {
+    const point_set *known = survey != NULL ? &survey->reached_by[r->op] : NULL;
     r->stop_skip = rng_percent(dice, 70) ? 0 : (uint8_t)rng_small(dice, 6);
-    if (known->count != 0 && rng_percent(dice, 70)) {
+    if (known != NULL && known->count != 0 && rng_percent(dice, 70)) {
         r->stop_point = known->members[rng_below(dice, known->count)];
     } else if (impl->point_count != 0 && rng_percent(dice, 15)) {
         r->stop_point = impl->points[rng_below(dice, impl->point_count)].number;

@@ -1,9 +1,10 @@
 /* What runs have shown of where threads go and what they touch, so that the mutator can put stops
- * where they will be reached. It shapes only which inputs are tried, never a verdict. A mutator
- * that lives outside the target's process sees an empty survey, and falls back on counted stops. */
+ * where they will be reached. With an empty survey it falls back on counted stops. */
 #ifndef HARNESS_SEARCH_SURVEY_H
 #define HARNESS_SEARCH_SURVEY_H
 
+#include "engine/code_space.h"
+#include "engine/heap.h"
 #include "frontend/input/input.h"
 #include "search/rng.h"
 
@@ -26,41 +27,57 @@ typedef struct survey_trace {
     survey_entry arrivals[SURVEY_ROOM];
 } survey_trace;
 
-/* Of the run in progress, or the last one. */
-extern survey_trace survey;
-extern bool survey_applied[INPUT_MAX_RECORDS + 1]; /* by record number: whether it did anything */
+typedef struct point_set {
+    bool has[POINT_NUMBERS];
+    uint8_t members[POINT_NUMBERS];
+    size_t count;
+} point_set;
 
-void survey_start(const input *in);
+typedef struct run_survey {
+    /* Of the run in progress, or the last one. */
+    const input *in;
+    survey_trace trace;
+    bool applied[INPUT_MAX_RECORDS + 1]; /* by record number: whether it did anything */
+    uint64_t fingerprint;                /* of the last input that passed */
 
-/* `record_number` counts from 1, and is 0 for no record. */
-static inline void survey_arrival(uint32_t record_number, uint8_t point) {
-    if (record_number != 0 && survey.length < SURVEY_ROOM) {
-        survey.arrivals[survey.length++] =
-            (survey_entry){(uint16_t)(record_number - 1), point, false, 0};
+    uint64_t runs;
+    point_set reached_by[OPCODES];
+} run_survey;
+
+struct run_context;
+void survey_attach(run_survey *survey, struct run_context *run);
+
+/* Whether the trace is of this input. */
+bool survey_is_of(const run_survey *survey, const input *in);
+/* Gives the record a stop that its kind of operation has been seen to reach. The survey may be
+ * null. */
+void survey_guess_stop(const run_survey *survey, record *r, const ic_impl *impl, rng *dice);
+
+/* Numbers the words of code and of the heap. All other memory shares one number. */
+static inline uint32_t survey_word(uintptr_t address) {
+    size_t offset = heap_offset(address);
+    if (offset != SIZE_MAX) {
+        return (uint32_t)((offset + CODE_SPACE_BYTES) / sizeof(uint32_t));
     }
+    return is_code_address(address) ? (uint32_t)(address - CODE_ADDRESS) / sizeof(uint32_t)
+                                    : UINT32_MAX;
 }
 
-/* Its index, or SURVEY_ROOM if another record's came after it. */
-static inline uint32_t survey_last_arrival(uint32_t record_number) {
+/* Its index, or SURVEY_ROOM if another record's came after it. `record_number` counts from 1. */
+static inline uint32_t survey_last_arrival(const survey_trace *trace, uint32_t record_number) {
     bool is_last =
-        survey.length != 0 && survey.arrivals[survey.length - 1].record + 1U == record_number;
-    return is_last ? (uint32_t)survey.length - 1 : SURVEY_ROOM;
+        trace->length != 0 && trace->arrivals[trace->length - 1].record + 1U == record_number;
+    return is_last ? (uint32_t)trace->length - 1 : SURVEY_ROOM;
 }
 
 /* The access after the last arrival. It is lost if the thread was parked in between. */
-static inline void survey_access(uint32_t record_number, uint32_t word, bool writes) {
-    uint32_t last = survey_last_arrival(record_number);
+static inline void survey_access(survey_trace *trace, uint32_t record_number, uint32_t word,
+                                 bool writes) {
+    uint32_t last = survey_last_arrival(trace, record_number);
     if (last != SURVEY_ROOM) {
-        survey.arrivals[last].word = word;
-        survey.arrivals[last].writes = writes;
+        trace->arrivals[last].word = word;
+        trace->arrivals[last].writes = writes;
     }
 }
-
-void survey_finish(const input *in);
-
-/* Whether the survey is of this input. */
-bool survey_is_of(const input *in);
-/* Gives the record a stop that its kind of operation has been seen to reach. */
-void survey_guess_stop(record *r, const ic_impl *impl, rng *dice);
 
 #endif

@@ -50,40 +50,20 @@ static inline uint8_t *ic_code_writable(const ic_code_space *space, const uint8_
 }
 
 /* For code that no other thread can reach yet. */
-static inline void ic_code_emit(ic_point point, const ic_code_space *space, const uint8_t *address,
-                                const void *bytes, size_t size) {
-    ic_code_access(point, address, size, IC_ACCESS_WRITE);
-    memcpy(ic_code_writable(space, address), bytes, size);
-}
+IC_HOOK void ic_code_emit(ic_point point, const ic_code_space *space, const uint8_t *address,
+                          const void *bytes, size_t size);
 
 /* Aligned, atomic and releasing. The partner is the instruction fetch of a running thread, which
  * the stepper models as an acquire load of any aligned displacement or immediate. */
-static inline void ic_code_store32(ic_point point, const ic_code_space *space,
-                                   const uint8_t *address, uint32_t value) {
-    ic_code_access(point, address, sizeof value, IC_ACCESS_WRITE);
-    __atomic_store_n((uint32_t *)(void *)ic_code_writable(space, address), value, __ATOMIC_RELEASE);
-}
-
-static inline void ic_code_store64(ic_point point, const ic_code_space *space,
-                                   const uint8_t *address, uint64_t value) {
-    ic_code_access(point, address, sizeof value, IC_ACCESS_WRITE);
-    __atomic_store_n((uint64_t *)(void *)ic_code_writable(space, address), value, __ATOMIC_RELEASE);
-}
+IC_HOOK void ic_code_store32(ic_point point, const ic_code_space *space, const uint8_t *address,
+                             uint32_t value);
+IC_HOOK void ic_code_store64(ic_point point, const ic_code_space *space, const uint8_t *address,
+                             uint64_t value);
 
 /* For a field that is not one aligned word. Running threads can see it torn, so there is a point
  * before each 4-byte word that it touches. It orders nothing. */
-static inline void ic_code_store_torn(ic_point point, const ic_code_space *space,
-                                      const uint8_t *address, const void *bytes, size_t size) {
-    for (size_t done = 0; done < size;) {
-        const size_t piece = sizeof(uint32_t) - (uintptr_t)(address + done) % sizeof(uint32_t);
-        const size_t end = done + piece < size ? done + piece : size;
-        ic_code_access(point, address + done, end - done, IC_ACCESS_WRITE);
-        for (; done < end; done++) {
-            __atomic_store_n(ic_code_writable(space, address + done),
-                             ((const uint8_t *)bytes)[done], __ATOMIC_RELAXED);
-        }
-    }
-}
+IC_HOOK void ic_code_store_torn(ic_point point, const ic_code_space *space, const uint8_t *address,
+                                const void *bytes, size_t size);
 
 typedef struct ic_code_exit {
     uint64_t rax;

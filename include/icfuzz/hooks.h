@@ -1,8 +1,8 @@
 /* Every shared access, lock, wait and allocation of an implementation goes through here.
  *
  * With IC_HOOKED defined, as in every fuzz build, a hook that takes a point lets other threads run
- * just before it acts, and then checks the memory it touches. Without it, the hooks are bare
- * atomics, futexes and malloc, and the points compile away. */
+ * just before it acts, and the harness checks the memory and makes the access. Without it, the
+ * hooks are bare atomics, futexes and malloc, and the points compile away. */
 #ifndef ICFUZZ_HOOKS_H
 #define ICFUZZ_HOOKS_H
 
@@ -33,25 +33,71 @@ IC_HOOK void ic_access(ic_point point, const void *address, size_t size, ic_acce
 IC_HOOK void ic_pass(ic_point point);
 
 /* C11 atomics on plain integers and pointers; `order` is RELAXED, ACQUIRE, RELEASE, ACQ_REL or
- * SEQ_CST. `cell` is evaluated twice. IC_CAS is strong, and updates *expected when it fails. */
-#define IC_AT(point, cell, kind) \
-    ic_access(point, (const void *)(cell), sizeof(__typeof__(*(cell))), kind)
-#define IC_LOAD(point, cell, order) \
-    (IC_AT(point, cell, IC_ACCESS_READ), __atomic_load_n(cell, __ATOMIC_##order))
-#define IC_STORE(point, cell, value, order) \
-    (IC_AT(point, cell, IC_ACCESS_WRITE), __atomic_store_n(cell, value, __ATOMIC_##order))
-#define IC_EXCHANGE(point, cell, value, order) \
-    (IC_AT(point, cell, IC_ACCESS_WRITE), __atomic_exchange_n(cell, value, __ATOMIC_##order))
-#define IC_FETCH_ADD(point, cell, value, order) \
-    (IC_AT(point, cell, IC_ACCESS_WRITE), __atomic_fetch_add(cell, value, __ATOMIC_##order))
-#define IC_FETCH_SUB(point, cell, value, order) \
-    (IC_AT(point, cell, IC_ACCESS_WRITE), __atomic_fetch_sub(cell, value, __ATOMIC_##order))
-#define IC_FETCH_OR(point, cell, value, order) \
-    (IC_AT(point, cell, IC_ACCESS_WRITE), __atomic_fetch_or(cell, value, __ATOMIC_##order))
-#define IC_CAS(point, cell, expected, value, order, failure_order)               \
-    (IC_AT(point, cell, IC_ACCESS_WRITE),                                        \
-     __atomic_compare_exchange_n(cell, expected, value, false, __ATOMIC_##order, \
-                                 __ATOMIC_##failure_order))
+ * SEQ_CST. `cell` is evaluated before the point and again after it, and `value` only after it.
+ * IC_CAS is strong, and updates *expected when it fails. */
+#define IC_LOAD(point, cell, order)                                                 \
+    IC_ATOMIC(point, cell, IC_ACCESS_READ, __atomic_load_n(cell, __ATOMIC_##order), \
+              ic_atomic_load(cell, IC_SIZE(cell), __ATOMIC_##order))
+#define IC_STORE(point, cell, value, order)                                                  \
+    IC_ATOMIC(point, cell, IC_ACCESS_WRITE, __atomic_store_n(cell, value, __ATOMIC_##order), \
+              IC_WRITE(STORE, cell, IC_BITS(cell, value), __ATOMIC_##order))
+#define IC_EXCHANGE(point, cell, value, order)                                                  \
+    IC_ATOMIC(point, cell, IC_ACCESS_WRITE, __atomic_exchange_n(cell, value, __ATOMIC_##order), \
+              IC_WRITE(EXCHANGE, cell, IC_BITS(cell, value), __ATOMIC_##order))
+#define IC_FETCH_ADD(point, cell, value, order)                                                \
+    IC_ATOMIC(point, cell, IC_ACCESS_WRITE, __atomic_fetch_add(cell, value, __ATOMIC_##order), \
+              IC_WRITE(ADD, cell, (uint64_t)(value), __ATOMIC_##order))
+#define IC_FETCH_SUB(point, cell, value, order)                                                \
+    IC_ATOMIC(point, cell, IC_ACCESS_WRITE, __atomic_fetch_sub(cell, value, __ATOMIC_##order), \
+              IC_WRITE(ADD, cell, 0 - (uint64_t)(value), __ATOMIC_##order))
+#define IC_FETCH_OR(point, cell, value, order)                                                \
+    IC_ATOMIC(point, cell, IC_ACCESS_WRITE, __atomic_fetch_or(cell, value, __ATOMIC_##order), \
+              IC_WRITE(OR, cell, IC_BITS(cell, value), __ATOMIC_##order))
+#define IC_CAS(point, cell, expected, value, order, failure_order)                            \
+    IC_ATOMIC(point, cell, IC_ACCESS_WRITE,                                                   \
+              __atomic_compare_exchange_n(cell, expected, value, false, __ATOMIC_##order,     \
+                                          __ATOMIC_##failure_order),                          \
+              ic_atomic_compare_exchange(cell, IC_SIZE(cell), expected, IC_BITS(cell, value), \
+                                         __ATOMIC_##order, __ATOMIC_##failure_order))
+
+/* ic_access for the whole of *cell. */
+#define IC_AT(point, cell, kind) ic_access(point, (const void *)(cell), IC_SIZE(cell), kind)
+#define IC_SIZE(cell) sizeof(__typeof__(*(cell)))
+
+#ifdef IC_HOOKED
+
+/* What the macros above are made of. The harness performs the access, unless it is wider than 8
+ * bytes; `bare` then does, and otherwise only lends its type and its checks. */
+// NOLINTBEGIN(performance-no-int-to-ptr)
+#define IC_ATOMIC(point, cell, kind, bare, hooked)                        \
+    __extension__({                                                       \
+        IC_SIZE(cell) > sizeof(uint64_t)                                  \
+            ? (IC_AT(point, cell, kind), bare)                            \
+            : ((void)(cell), ic_pass(point), (__typeof__(bare))(hooked)); \
+    })
+// NOLINTEND(performance-no-int-to-ptr)
+#define IC_BITS(cell, value) ((uint64_t)(__typeof__(__atomic_load_n(cell, 0)))(value))
+#define IC_WRITE(kind, cell, bits, order) \
+    ic_atomic_write(IC_ATOMIC_##kind, cell, IC_SIZE(cell), bits, order)
+
+typedef enum ic_atomic_kind {
+    IC_ATOMIC_LOAD,
+    IC_ATOMIC_STORE,
+    IC_ATOMIC_EXCHANGE,
+    IC_ATOMIC_ADD,
+    IC_ATOMIC_OR,
+    IC_ATOMIC_COMPARE_EXCHANGE,
+} ic_atomic_kind;
+
+IC_HOOK uint64_t ic_atomic_load(const volatile void *cell, size_t size, unsigned order);
+IC_HOOK uint64_t ic_atomic_write(ic_atomic_kind kind, volatile void *cell, size_t size,
+                                 uint64_t value, unsigned order);
+IC_HOOK bool ic_atomic_compare_exchange(volatile void *cell, size_t size, void *expected,
+                                        uint64_t value, unsigned order, unsigned failure_order);
+
+#else
+#define IC_ATOMIC(point, cell, kind, bare, hooked) (IC_AT(point, cell, kind), bare)
+#endif
 
 /* Not re-entrant. Zero `word` and `owner` to start with. A thread may wait for a ranked lock only
  * while every ranked lock it holds has a lower rank, or the same rank if both are `peers`. */

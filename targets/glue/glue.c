@@ -1,9 +1,8 @@
 #include "glue.h"
 
 #include "frontend/input/text.h"
-#include "frontend/report.h"
 #include "frontend/stats.h"
-#include "search/feedback/feedback.h"
+#include "model/model.h"
 #include "search/mutate.h"
 
 #include <stdlib.h>
@@ -27,6 +26,8 @@ __attribute__((weak)) size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t
 
 static run_options options = {.impl = &icfuzz_implementation};
 static search how;
+static model *oracles;
+static search_state learnt;
 
 static unsigned choice(const char *variable, const char *const *words, unsigned count,
                        unsigned usual) {
@@ -58,9 +59,10 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) { // NOLINT(readability-non-co
     options.oracle = choice("ICFUZZ_ORACLE", oracle_level_names, ORACLE_LEVELS, ORACLE_ALL);
     how = choice("ICFUZZ_SEARCH", searches, SEARCHES, SEARCH_GUIDED);
     const char *stats_file = getenv("ICFUZZ_STATS");
-    if (stats_file != NULL && !stats_keep_in(stats_file)) {
-        report_setup_failure(stats_file);
+    if (stats_file != NULL && (options.totals = stats_map(stats_file)) == NULL) {
+        setup_failure(stats_file);
     }
+    options.observer = search_observer(&learnt);
     return 0;
 }
 
@@ -73,7 +75,9 @@ int glue_run(const uint8_t *data, size_t size) {
         fprintf(stderr, "icfuzz: running a broken scenario as a binary input; line %u: %s\n",
                 error.line, error.message);
     }
-    run_input(&in, &options);
+    /* Not sooner: AFL++ forks after the initialisation, and code memory would be shared. */
+    oracles = oracles != NULL ? oracles : model_create();
+    model_run(oracles, &in, &options);
     if (how != SEARCH_BYTES) {
         feedback_flatten_edges();
     }
@@ -81,7 +85,7 @@ int glue_run(const uint8_t *data, size_t size) {
 }
 
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed) {
-    mutate_options mutation = {options.impl, glue_target != RUN_SEQUENTIAL, seed};
+    mutate_options mutation = {options.impl, glue_target != RUN_SEQUENTIAL, seed, &learnt};
     if (how == SEARCH_BYTES && LLVMFuzzerMutate != NULL) {
         return LLVMFuzzerMutate(data, size, max_size);
     }

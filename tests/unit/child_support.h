@@ -4,8 +4,6 @@
 
 #include "input_support.h"
 
-#include "frontend/run.h"
-
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -49,7 +47,7 @@ static inline int capture_child(void (*body)(const void *), const void *argument
 static input child_input;
 
 static inline void run_child_input(const void *options) {
-    run_input(&child_input, options);
+    model_run(the_model(), &child_input, options);
 }
 
 /* The script is a scenario without its version line. The result lasts until the next call. */

@@ -1,7 +1,7 @@
 /* An input takes the same steps whatever ran before it, and whichever oracles watch. */
 #include "input_support.h"
 
-#include "frontend/run.h"
+#include "engine/journal.h"
 #include "frontend/stats.h"
 #include "search/generate.h"
 
@@ -40,7 +40,7 @@ static int gather_samples(void **state) {
         keep(files.gl_pathv[i]);
     }
     for (uint64_t seed = 0; seed < GENERATED; seed++) {
-        generate_input(&in, FAST, true, &(rng){seed});
+        generate_input(&in, NULL, FAST, true, &(rng){seed});
         keep("generated");
     }
     return 0;
@@ -49,7 +49,7 @@ static int gather_samples(void **state) {
 static uint64_t hash_of(size_t index, run_options options) {
     input_decode(&in, samples[index].bytes, samples[index].size, FAST);
     options.impl = FAST;
-    return run_input(&in, &options).trace_hash;
+    return model_run(the_model(), &in, &options).trace_hash;
 }
 
 /* Forwards in the first way, and then backwards in the second. */
@@ -77,15 +77,15 @@ static void sequential_runs_repeat(void **state) {
 
 static void interleaved_runs_repeat(void **state) {
     (void)state;
-    run_options options = {.target = RUN_INTERLEAVED, .oracle = ORACLE_ALL};
-    *stats_totals = (stats){0};
+    static stats totals;
+    run_options options = {.target = RUN_INTERLEAVED, .oracle = ORACLE_ALL, .totals = &totals};
     assert_same_traces(options, options);
-    assert_true(stats_totals->preemptions > GENERATED / 4);
+    assert_true(totals.preemptions > GENERATED / 4);
 }
 
 static void watching_a_run_does_not_change_it(void **state) {
     (void)state;
-    FILE *journal = fopen("/dev/null", "w");
+    run_journal *journal = malloc(JOURNAL_BYTES);
     assert_non_null(journal);
     size_t all = sample_count;
     sample_count = all < GENERATED ? all : GENERATED; /* a journal is slow */
@@ -93,12 +93,12 @@ static void watching_a_run_does_not_change_it(void **state) {
         (run_options){.target = RUN_INTERLEAVED, .oracle = ORACLE_SAFETY},
         (run_options){.target = RUN_INTERLEAVED, .oracle = ORACLE_ALL, .journal = journal});
     sample_count = all;
-    fclose(journal);
+    free(journal);
 }
 
 static uint64_t hash_of_text(const char *text, run_target target) {
     parse_or_fail(&in, text, FAST);
-    return run_input(&in, &(run_options){.impl = FAST, .target = target}).trace_hash;
+    return model_run(the_model(), &in, &(run_options){.impl = FAST, .target = target}).trace_hash;
 }
 
 static void the_hash_tells_schedules_apart(void **state) {
@@ -122,7 +122,7 @@ static void the_scenarios_prove_every_event(void **state) {
             }
         }
         if (in.expectation_count != 0) {
-            run_input(&in, &(run_options){.impl = FAST, .target = RUN_INTERLEAVED});
+            model_run(the_model(), &in, &(run_options){.impl = FAST, .target = RUN_INTERLEAVED});
         }
     }
     for (unsigned e = 0; e < MILESTONE_COUNT; e++) {

@@ -1,17 +1,10 @@
 /* The search against the fuzzer: each schedule of one must be among the other's. */
-#include "engine/scheduler.h"
-#include "frontend/input/text.h"
+#include "input_support.h"
+
 #include "frontend/stats.h"
 #include "search/explore/explore.h"
 #include "search/generate.h"
 #include "search/mutate.h"
-
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include <cmocka.h>
 
 enum {
     MOST_STATES = 256,
@@ -25,6 +18,9 @@ enum {
 
 static const ic_impl *const impl = &icfuzz_implementation;
 static exploration search;
+static search_state fuzzer;
+static stats totals;
+static end_watch ordinary_end;
 
 /* The end states that the search has seen, each with the fewest preemptions that led to it. */
 static struct {
@@ -51,11 +47,6 @@ static int forget_states(void **unused) {
     return 0;
 }
 
-static void parse(input *in, const char *text) {
-    text_error error;
-    assert_true(text_parse(in, text, strlen(text), impl, &error));
-}
-
 static void explore_up_to(const input *operations, unsigned bound, explore_runner *runner) {
     for (unsigned round = 0; round <= bound; round++) {
         search.operations = *operations;
@@ -64,7 +55,7 @@ static void explore_up_to(const input *operations, unsigned bound, explore_runne
         for (; search.state_count != 0; search.state_count--) {
             search.states[search.state_count - 1].schedules = 0;
         }
-        explore(&search, impl, runner);
+        explore(&search, the_model(), impl, runner);
         assert_false(search.erratic || search.too_many_states || search.too_long != 0);
         for (size_t i = 0; i < search.state_count; i++) {
             if (index_of(search.states[i].text) == seen.count) {
@@ -76,23 +67,30 @@ static void explore_up_to(const input *operations, unsigned bound, explore_runne
     }
 }
 
-static void do_nothing(size_t done) {
-    (void)done;
-}
-
 static uint64_t stops_reached(void) {
     uint64_t total = 0;
     for (size_t point = 0; point < POINT_NUMBERS; point++) {
-        total += stats_totals->parked_at[point];
+        total += totals.parked_at[point];
     }
     return total;
 }
 
+static void watch_the_end(void *end, struct run_context *run) {
+    end_state_attach(end, run, &search.operations);
+}
+
+static void watch_as_the_fuzzer(void *end, struct run_context *run) {
+    watch_the_end(end, run);
+    search_observer(&fuzzer).attach(&fuzzer, run);
+}
+
 /* With no help from the search. */
 static run_outcome run_ordinarily(const input *in) {
-    static const workload work = {end_state_perform, end_state_wind_down, do_nothing};
-    end_state_start(&search.operations);
-    return run_input(in, &(run_options){.impl = impl, .target = RUN_INTERLEAVED, .work = &work});
+    return model_run(the_model(), in,
+                     &(run_options){.impl = impl,
+                                    .target = RUN_INTERLEAVED,
+                                    .totals = &totals,
+                                    .observer = {watch_as_the_fuzzer, &ordinary_end}});
 }
 
 static bool has_same_operations(const input *in) {
@@ -119,7 +117,7 @@ static size_t fuzz_within(unsigned bound, size_t runs) {
     for (uint64_t seed = 1, done = 0; done < runs; seed++) {
         assert_true(seed < runs * TRIES_PER_RUN);
         size_t size = input_encode(&kept, bytes, room);
-        size = mutate_bytes(bytes, size, room, &(mutate_options){impl, true, seed});
+        size = mutate_bytes(bytes, size, room, &(mutate_options){impl, true, seed, &fuzzer});
         input_decode(&mutant, bytes, size, impl);
         if (!has_same_operations(&mutant)) {
             continue;
@@ -134,10 +132,10 @@ static size_t fuzz_within(unsigned bound, size_t runs) {
         if (stops > bound) {
             continue;
         }
-        size_t state = index_of(end_state_text());
+        size_t state = index_of(ordinary_end.text);
         if (state == seen.count || seen.preemptions[state] > stops) {
             text_print(stderr, &mutant, impl);
-            fail_msg("explore missed this end state:\n%s", end_state_text());
+            fail_msg("explore missed this end state:\n%s", ordinary_end.text);
             return preempted;
         }
         seen.fuzzed[state] = true;
@@ -150,8 +148,8 @@ static size_t fuzz_within(unsigned bound, size_t runs) {
  * need a race. */
 static void compare_on(const char *scenario, unsigned bound) {
     static input in;
-    parse(&in, scenario);
-    explore_up_to(&in, bound, run_input);
+    parse_or_fail(&in, scenario, impl);
+    explore_up_to(&in, bound, model_run);
     size_t at_bound = fuzz_within(bound, (size_t)bound * RUNS_PER_PREEMPTION);
     assert_true(at_bound > RUNS_PER_PREEMPTION / 20);
     size_t raced = 0;
@@ -188,10 +186,10 @@ static void generated_scenarios_agree(void **unused) {
     rng dice = {1};
     size_t preempted = 0;
     for (int i = 0; i < GENERATED_SCENARIOS; i++) {
-        generate_input(&in, impl, false, &dice);
+        generate_input(&in, NULL, impl, false, &dice);
         explore_operations(&in);
         in.count = in.count < GENERATED_OPERATIONS ? in.count : GENERATED_OPERATIONS;
-        explore_up_to(&in, 1, run_input);
+        explore_up_to(&in, 1, model_run);
         preempted += fuzz_within(1, RUNS_PER_GENERATED);
         forget_states(unused);
     }
@@ -200,10 +198,18 @@ static void generated_scenarios_agree(void **unused) {
 
 static size_t replays_with_sleeper;
 
-static run_outcome run_and_replay(const input *in, const run_options *options) {
-    static char state[END_STATE_BYTES];
-    run_outcome outcome = run_input(in, options);
-    snprintf(state, sizeof state, "%s", end_state_text());
+static end_watch explored_end;
+
+static void watch_beside_the_search(void *observer, struct run_context *run) {
+    const run_observer *explorer = observer;
+    explorer->attach(explorer->context, run);
+    watch_the_end(&explored_end, run);
+}
+
+static run_outcome run_and_replay(model *m, const input *in, const run_options *options) {
+    run_options watched = *options;
+    watched.observer = (run_observer){watch_beside_the_search, (void *)&options->observer};
+    run_outcome outcome = model_run(m, in, &watched);
     /* A run that repeats another is left unfinished, perhaps with operations still to start. */
     size_t started = 0;
     for (size_t i = 0; i < search.schedule.count; i++) {
@@ -214,7 +220,7 @@ static run_outcome run_and_replay(const input *in, const run_options *options) {
     }
     assert_int_equal(run_ordinarily(&search.schedule).trace_hash, outcome.trace_hash);
     if (started == search.operations.count) {
-        assert_string_equal(end_state_text(), state);
+        assert_string_equal(ordinary_end.text, explored_end.text);
     }
     return outcome;
 }
@@ -222,9 +228,9 @@ static run_outcome run_and_replay(const input *in, const run_options *options) {
 static void every_schedule_is_an_ordinary_input(void **unused) {
     (void)unused;
     static input in;
-    parse(&in, refills);
+    parse_or_fail(&in, refills, impl);
     explore_up_to(&in, 1, run_and_replay);
-    parse(&in, "icfuzz 1\nm0 invalidate n0\nm1 safepoint\nm2 pin n0\n");
+    parse_or_fail(&in, "icfuzz 1\nm0 invalidate n0\nm1 safepoint\nm2 pin n0\n", impl);
     explore_up_to(&in, 2, run_and_replay);
     assert_true(replays_with_sleeper > 0);
 }

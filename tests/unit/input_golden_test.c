@@ -2,7 +2,6 @@
 #include "input_support.h"
 
 #include "frontend/input/universe.h"
-#include "frontend/run.h"
 
 #define GOLDEN SOURCE_DIR "/tests/golden/"
 
@@ -152,7 +151,7 @@ static void scenarios_keep_their_meaning(void **state) {
     for (size_t i = 0; i < COUNT(files); i++) {
         load_or_fail(&in, files[i]);
         assert_true(in.expectation_count > 0);
-        run_input(&in,
+        model_run(the_model(), &in,
                   &(run_options){.impl = FAST, .target = RUN_INTERLEAVED, .oracle = ORACLE_ALL});
     }
 }

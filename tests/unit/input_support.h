@@ -3,6 +3,7 @@
 #define TESTS_UNIT_INPUT_SUPPORT_H
 
 #include "frontend/input/text.h"
+#include "model/model.h"
 #include "search/rng.h"
 
 #include <setjmp.h>
@@ -14,6 +15,12 @@
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define FAST (&icfuzz_implementation)
+
+static inline model *the_model(void) {
+    static model *m;
+    m = m != NULL ? m : model_create();
+    return m;
+}
 
 static inline void parse_or_fail(input *in, const char *text, const ic_impl *impl) {
     text_error error;

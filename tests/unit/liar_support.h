@@ -191,7 +191,8 @@ static inline void assert_found_from(oracle_level level, const fault *f) {
         assert_outcome(run_fault(f, (run_options){.target = target, .oracle = level}), f->signature,
                        f->phrase);
     }
-    assert_outcome(run_fault(f, (run_options){.oracle = level - 1}), f->leads_to, NULL);
+    oracle_level below = level == ORACLE_ALL ? ORACLE_INVARIANTS : ORACLE_SAFETY;
+    assert_outcome(run_fault(f, (run_options){.oracle = below}), f->leads_to, NULL);
 }
 
 /* An act for a script that has made a stub. */

@@ -1,8 +1,8 @@
 /* Each comparison with the reference fires, and the three levels keep to their places. */
 #include "liar_support.h"
 
-#include "engine/code_space.h"
-#include "model/progress.h"
+#include "engine/journal.h"
+#include "model/state.h"
 
 /* A live holder that nothing else knows of, so that no invariant about owners objects. */
 static void queue_a_stranger(answer *a) {
@@ -11,14 +11,14 @@ static void queue_a_stranger(answer *a) {
 
 /* The mark is right again by the time the operation is over. */
 static void mark_late(answer *a) {
-    a->nmethod.stack_mark +=
-        run_thread != IC_NONE && progress.threads[run_thread].op != IC_OP_KINDS;
+    a->nmethod.stack_mark += current_thread->id != IC_NONE &&
+                             the_model()->progress.threads[current_thread->id].op != IC_OP_KINDS;
 }
 
 static void take_fresh_code(void *vm) {
     (void)vm;
-    const ic_code_space *space = code_space_get();
-    ic_code_claim(space, space->start + space->size / 2, IC_CODE_GRANULE, "nmethod", 1);
+    ic_code_claim(NULL, pointer_to(CODE_ADDRESS + CODE_SPACE_BYTES / 2), IC_CODE_GRANULE, "nmethod",
+                  1);
 }
 
 #define MONO_COMPILED COMPILE CALL("virtual B")
@@ -106,19 +106,32 @@ static const fault at_every_level = {.script = WITH_STUB FAULTY_OPERATION CALL("
 static const char *const signatures[ORACLE_LEVELS] = {
     "safety:holder-used-after-free",
     "invariant:I10-holder-freed-early",
+    "safety:holder-used-after-free",
     "state:poll-instead-of-return",
 };
+
+/* The signatures of the findings in a child's journal, each followed by a space. */
+static const char *findings_of(const fault *f, run_options options, const char *last) {
+    static char found[4 * SIGNATURE_ROOM];
+    options.journal = mmap(NULL, JOURNAL_BYTES, PROT_READ | PROT_WRITE,
+                           MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    assert_outcome(run_fault(f, options), last, NULL);
+    char *end = found;
+    *end = '\0';
+    for (const journal_entry *e = NULL; (e = journal_next(options.journal, e)) != NULL;) {
+        end += e->kind == EVENT_FINDING ? sprintf(end, "%s ", journal_finding(e).signature) : 0;
+    }
+    munmap(options.journal, JOURNAL_BYTES);
+    return found;
+}
 
 /* The journal has the harness read the views even at the safety level. */
 static void each_level_is_blind_to_those_above(void **state) {
     (void)state;
     for (oracle_level level = 0; level < ORACLE_LEVELS; level++) {
-        const outcome *result =
-            run_fault(&at_every_level, (run_options){.oracle = level, .journal = stderr});
-        assert_outcome(result, signatures[level], NULL);
-        for (oracle_level other = 0; other < ORACLE_LEVELS; other++) {
-            assert_int_equal(strstr(result->output, signatures[other]) != NULL, other == level);
-        }
+        assert_string_equal(
+            findings_of(&at_every_level, (run_options){.oracle = level}, signatures[level]),
+            say("%s ", signatures[level]));
     }
 }
 
@@ -135,19 +148,13 @@ static void each_level_includes_those_below(void **state) {
 
 static void pressing_on_shows_what_a_finding_leads_to(void **state) {
     (void)state;
-    const run_options options = {.oracle = ORACLE_ALL, .journal = stderr, .press_on = true};
-    const outcome *result = run_fault(&at_every_level, options);
-    assert_outcome(result, signatures[ORACLE_SAFETY], NULL);
-    const char *at = result->output;
-    for (size_t level = ORACLE_LEVELS; level-- > 0;) {
-        at = strstr(at, "\tsignature=");
-        assert_non_null(at);
-        at += strlen("\tsignature=");
-        assert_memory_equal(at, signatures[level], strlen(signatures[level]));
-    }
+    const run_options options = {.oracle = ORACLE_ALL, .press_on = true};
+    assert_string_equal(findings_of(&at_every_level, options, signatures[ORACLE_SAFETY]),
+                        say("%s %s %s ", signatures[ORACLE_ALL], signatures[ORACLE_INVARIANTS],
+                            signatures[ORACLE_SAFETY]));
 
     const fault harmless = {.script = FAULTY_OPERATION WITH_STUB, STEPS(STEP(POLL))};
-    assert_outcome(run_fault(&harmless, options), NULL, "signature=state:poll-instead-of-return");
+    assert_string_equal(findings_of(&harmless, options, NULL), "state:poll-instead-of-return ");
 }
 
 static void a_report_has_all_that_is_needed_to_act_on_it(void **state) {

@@ -1,12 +1,9 @@
 /* The generator and the mutator. */
 #include "input_support.h"
 
-#include "frontend/run.h"
 #include "frontend/stats.h"
 #include "search/generate.h"
 #include "search/mutate.h"
-#include "search/near_misses.h"
-#include "search/race.h"
 
 #include <icfuzz/hooks.h>
 
@@ -24,17 +21,19 @@ typedef struct buffer {
 } buffer;
 
 static input in;
+static search_state search;
+static stats totals;
 
 static buffer generated(uint64_t seed, bool stops) {
     buffer b;
-    generate_input(&in, FAST, stops, &(rng){seed});
+    generate_input(&in, &search.survey, FAST, stops, &(rng){seed});
     b.size = input_encode(&in, b.bytes, sizeof b.bytes);
     return b;
 }
 
 /* One seed in four splices. */
 static size_t change(uint8_t *bytes, size_t size, size_t room, uint64_t seed, bool stops) {
-    mutate_options options = {FAST, stops, seed};
+    mutate_options options = {FAST, stops, seed, &search};
     if (seed % 4 != 0) {
         return mutate_bytes(bytes, size, room, &options);
     }
@@ -144,32 +143,41 @@ static ic_result nest_locks(void *vm, const ic_op *op) {
     return (ic_result){.status = IC_DONE};
 }
 
-static void run_text(const char *text, const ic_impl *impl) {
-    parse_or_fail(&in, text, impl);
-    run_input(&in, &(run_options){.impl = impl, .target = RUN_INTERLEAVED});
+static void run_and_learn(const ic_impl *impl, oracle_level oracle) {
+    model_run(the_model(), &in,
+              &(run_options){.impl = impl,
+                             .target = RUN_INTERLEAVED,
+                             .oracle = oracle,
+                             .totals = &totals,
+                             .observer = search_observer(&search)});
 }
 
-/* It must come before any other test that runs inputs, since near misses are kept for good. */
+static void run_text(const char *text, const ic_impl *impl) {
+    parse_or_fail(&in, text, impl);
+    run_and_learn(impl, ORACLE_SAFETY);
+}
+
 static void reversed_locks_are_kept_and_aimed_at(void **state) {
     (void)state;
     ic_impl impl = *FAST;
     rng dice = {1};
+    memset(&search, 0, sizeof search);
     impl.own_ops[0] = (ic_own_op){.name = "nest", .run = nest_locks};
     run_text("icfuzz 1\nm0 nest\nm0 nest\n", &impl);
     in.count = 0;
-    near_miss_take(&in, &dice);
+    near_miss_take(&search.near_misses, &in, &dice);
     assert_int_equal(in.count, 0);
 
     run_text("icfuzz 1\nm0 nest\nm0 safepoint\nm0 safepoint\nm1 nest\n", &impl);
     run_text("icfuzz 1\nm0 nest\nm0 safepoint\nm1 nest\n", &impl);
     in.count = 0;
-    near_miss_take(&in, &dice);
+    near_miss_take(&search.near_misses, &in, &dice);
     assert_int_equal(in.count, 3);
 
-    run_input(&in, &(run_options){.impl = &impl, .target = RUN_INTERLEAVED});
+    run_and_learn(&impl, ORACLE_SAFETY);
     size_t deadlocks = 0;
     for (int i = 0; i < ROUNDS; i++) {
-        race plan = race_choose(&in, &survey, &dice);
+        race plan = race_choose(&search.tries, &in, &search.survey.trace, &dice);
         deadlocks += plan.parked + plan.rival == 2 && plan.parked != 1 &&
                      plan.stop_point == INNER_POINT && plan.stop_skip == 0;
     }
@@ -177,11 +185,11 @@ static void reversed_locks_are_kept_and_aimed_at(void **state) {
 }
 
 /* MILESTONE_COUNT if there is none. */
-static event first_not_reached(void) {
-    for (event e = 0; e < MILESTONE_COUNT; e++) {
+static milestone first_not_reached(void) {
+    for (milestone e = 0; e < MILESTONE_COUNT; e++) {
         bool due = e <= MILESTONE_T13 || e == MILESTONE_BUFFER_FULL ||
                    e == MILESTONE_FLUSH_AFTER_NOT_ENTRANT || e == MILESTONE_FLUSH_AFTER_UNLOADED;
-        if (due && stats_totals->events[e] == 0) {
+        if (due && totals.events[e] == 0) {
             return e;
         }
     }
@@ -191,20 +199,18 @@ static event first_not_reached(void) {
 /* With no seeds and no engine to guide it. T5 is by far the rarest. */
 static void the_search_reaches_the_whole_lifecycle(void **state) {
     (void)state;
-    const run_options options = {
-        .impl = FAST, .target = RUN_INTERLEAVED, .oracle = ORACLE_INVARIANTS};
-    *stats_totals = (stats){0};
+    totals = (stats){0};
     rng dice = {1};
     while (first_not_reached() != MILESTONE_COUNT) {
-        if (stats_totals->inputs == MOST_RUNS) {
+        if (totals.inputs == MOST_RUNS) {
             fail_msg("%s was not reached", vocabulary_word(OPERAND_MILESTONE, first_not_reached()));
         }
         buffer b = generated(rng_next(&dice), true);
         b = changed(b, rng_next(&dice), true);
         input_decode(&in, b.bytes, b.size, FAST);
-        run_input(&in, &options);
+        run_and_learn(FAST, ORACLE_INVARIANTS);
     }
-    print_message("reached in %lu runs\n", stats_totals->inputs);
+    print_message("reached in %lu runs\n", totals.inputs);
 }
 
 int main(void) {

@@ -12,6 +12,7 @@ enum {
 
 typedef struct mutator {
     mutate_options options;
+    search_state search;
     uint8_t bytes[INPUT_MAX_BYTES];
 } mutator;
 
@@ -31,6 +32,7 @@ void *afl_custom_init(void *afl, unsigned seed) {
             .impl = &icfuzz_implementation,
             .stops = stops == NULL || strcmp(stops, "0") != 0,
             .seed = (uint64_t)seed << SEED_SHIFT,
+            .search = &m->search,
         };
     }
     return m;

@@ -302,7 +302,8 @@ static void find_lanes_and_gravest(story *s) {
 
 void story_read(story *s, verdict *result) {
     reader r = {.story = s};
-    char *rest = result->journal;
+    char *rest = NULL;
+    (void)result;
     for (entry e; entry_next(&rest, &e);) {
         read_entry(&r, &e);
     }

@@ -5,7 +5,7 @@
 #include "cli/shrink/search.h"
 #include "cli/system/process.h"
 #include "cli/system/progress.h"
-#include "cli/trial/entries.h"
+#include "engine/journal.h"
 
 #include <stdlib.h>
 
@@ -14,25 +14,13 @@ enum {
     MOST_RECORDS_FOR_PAIRS = 48,
 };
 
-static size_t number_at(const entry *e, const char *key) {
-    const char *value = entry_value(e, key);
-    return value != NULL ? strtoul(value, NULL, 10) : 0;
-}
-
 /* A counted stop becomes the named stop where the journal says that the thread parked. */
 static void name_stops(search *s) {
     input named = s->best;
     verdict result = trial_run(&named, &s->setup, TRIAL_JOURNAL);
-    char *rest = result.journal;
-    for (entry e; entry_next(&rest, &e);) {
-        size_t stop = number_at(&e, "stop");
-        if (stop == 0 || stop > named.count || named.records[stop - 1].stop_point != POINT_ANY) {
-            continue;
-        }
-        record *r = &named.records[stop - 1];
-        r->stop_point = (uint8_t)number_at(&e, "point");
-        r->stop_skip = (uint8_t)number_at(&e, "skip");
-        *r = record_normalize(*r, &icfuzz_implementation);
+    journal_name_stops(result.journal, named.records);
+    for (size_t i = 0; i < named.count; i++) {
+        named.records[i] = record_normalize(named.records[i], &icfuzz_implementation);
     }
     verdict_free(&result);
     search_try(s, &named);

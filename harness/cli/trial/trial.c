@@ -5,6 +5,7 @@
 #include "cli/system/process.h"
 #include "cli/system/status.h"
 #include "cli/worker/protocol.h"
+#include "engine/journal.h"
 #include "frontend/input/text.h"
 
 #include <err.h>
@@ -29,7 +30,7 @@ typedef struct worker {
     sanitizer sanitizer;
     int socket;
     int report;
-    int journal;
+    run_journal *journal;
 } worker;
 
 static path worker_program(const setup *how) {
@@ -78,9 +79,13 @@ static void start(worker *w, const setup *how, bool symbolize) {
     w->sanitizer = how->sanitizer;
     w->socket = ends[0];
     w->report = memory_file("report", 0);
-    w->journal = memory_file("journal", 0);
+    int journal = memory_file("journal", JOURNAL_BYTES);
+    w->journal = mmap(NULL, JOURNAL_BYTES, PROT_READ, MAP_SHARED, journal, 0);
+    if (w->journal == MAP_FAILED) {
+        err(EXIT_BROKEN, "cannot connect a worker");
+    }
 
-    const int passed[] = {ends[1], job, w->journal};
+    const int passed[] = {ends[1], job, journal};
     launch process = {.output = w->report, .passed = passed, .passed_count = 3};
     words_add(&process.arguments, "%s", worker_program(how).text);
     launch_sanitizer_options(&process,
@@ -88,6 +93,7 @@ static void start(worker *w, const setup *how, bool symbolize) {
     process_start(&process);
     close(ends[1]);
     close(job);
+    close(journal);
     receive(w);
 }
 
@@ -159,8 +165,7 @@ static verdict run_once(const input *in, const setup *how, unsigned wishes) {
     w->job->journal = (wishes & TRIAL_JOURNAL) != 0;
     w->job->press_on = (wishes & TRIAL_PRESS_ON) != 0;
     w->job->runner = 0;
-    if (ftruncate(w->report, 0) != 0 || ftruncate(w->journal, 0) != 0 ||
-        send(w->socket, "", 1, MSG_NOSIGNAL) != 1) {
+    if (ftruncate(w->report, 0) != 0 || send(w->socket, "", 1, MSG_NOSIGNAL) != 1) {
         err(EXIT_BROKEN, "the worker for --sanitizer %s died", sanitizer_names[how->sanitizer]);
     }
     const signature *limit = NULL;
@@ -171,8 +176,11 @@ static verdict run_once(const input *in, const setup *how, unsigned wishes) {
         .failed = reply.news == WORKER_ENDED && !interrupted(),
         .trace_hash = reply.trace_hash,
         .report = file_tail(w->report, MAX_OUTPUT_BYTES),
-        .journal = file_tail(w->journal, MAX_OUTPUT_BYTES),
     };
+    if (w->job->journal) {
+        size_t size = journal_size(w->journal);
+        result.journal = memcpy(allocated(malloc(size)), w->journal, size);
+    }
     if (result.failed && !signature_in_report(result.report, &result.signature)) {
         result.signature = limit != NULL ? *limit : name_death(reply.wait_status, result.report);
         report_silent_failure(w, in, &result.signature);

@@ -21,7 +21,7 @@ typedef struct verdict {
     signature signature; /* if it failed */
     uint64_t trace_hash; /* if it passed */
     char *report;        /* all that the run printed; if it failed, with a `signature:` line */
-    char *journal;       /* as report/journal.h describes; empty without TRIAL_JOURNAL */
+    struct run_journal *journal; /* null without TRIAL_JOURNAL */
 } verdict;
 
 /* The setups that the flags leave open, among those that have a worker. */

@@ -1,5 +1,6 @@
 /* The fork server that runs inputs for the tool. See protocol.h. */
 #include "cli/worker/protocol.h"
+#include "engine/journal.h"
 #include "search/explore/explore.h"
 
 #include <err.h>
@@ -14,6 +15,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+static void *shared(int file, size_t size) {
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    if (memory == MAP_FAILED) {
+        errx(EXIT_FAILURE, "only icfuzz starts this program");
+    }
+    return memory;
+}
+
 static void reply(worker_reply message) {
     if (send(WORKER_SOCKET_FD, &message, sizeof message, MSG_NOSIGNAL) < 0) {
         _exit(EXIT_FAILURE);
@@ -22,20 +31,21 @@ static void reply(worker_reply message) {
 
 /* The harness counts what comes from ic_alloc; this finds what a plug-in takes from malloc. As in
  * libFuzzer, the slow search runs only after an input that has made the heap grow. */
-static run_outcome run_checking_for_leaks(const input *in, const run_options *options) {
+static run_outcome run_checking_for_leaks(model *m, const input *in, const run_options *options) {
 #if __has_feature(address_sanitizer)
     size_t before = __sanitizer_get_current_allocated_bytes();
-    run_outcome outcome = run_input(in, options);
+    run_outcome outcome = model_run(m, in, options);
     if (__sanitizer_get_current_allocated_bytes() > before && __lsan_do_recoverable_leak_check()) {
         _exit(WORKER_EXIT_LEAK);
     }
     return outcome;
 #else
-    return run_input(in, options);
+    return model_run(m, in, options);
 #endif
 }
 
-static _Noreturn void run_jobs(worker_job *job, FILE *journal) {
+static _Noreturn void run_jobs(worker_job *job, run_journal *journal) {
+    model *m = model_create();
     char go = 0;
     while (read(WORKER_SOCKET_FD, &go, 1) == 1) {
         job->runner = getpid();
@@ -47,7 +57,7 @@ static _Noreturn void run_jobs(worker_job *job, FILE *journal) {
             .press_on = job->press_on,
             .caller_prints_replay = true,
         };
-        run_outcome outcome = run_checking_for_leaks(&job->in, &options);
+        run_outcome outcome = run_checking_for_leaks(m, &job->in, &options);
         reply((worker_reply){.news = WORKER_PASSED, .trace_hash = outcome.trace_hash});
     }
     _exit(EXIT_SUCCESS);
@@ -58,14 +68,10 @@ static bool tool_has_hung_up(void) {
 }
 
 static _Noreturn void run_exploration(void) {
-    exploration *share =
-        mmap(NULL, sizeof *share, PROT_READ | PROT_WRITE, MAP_SHARED, WORKER_EXPLORATION_FD, 0);
-    if (share == MAP_FAILED) {
-        errx(EXIT_FAILURE, "only icfuzz starts this program");
-    }
+    exploration *share = shared(WORKER_EXPLORATION_FD, sizeof *share);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     if (run_accepts(&icfuzz_implementation)) {
-        explore(share, &icfuzz_implementation, run_checking_for_leaks);
+        explore(share, model_create(), &icfuzz_implementation, run_checking_for_leaks);
     }
     _exit(share->finished ? EXIT_SUCCESS : EXIT_FAILURE);
 }
@@ -74,20 +80,11 @@ int main(int argc, char **argv) {
     if (argc == 2 && strcmp(argv[1], "explore") == 0) {
         run_exploration();
     }
-    worker_job *job = mmap(NULL, sizeof *job, PROT_READ | PROT_WRITE, MAP_SHARED, WORKER_JOB_FD, 0);
-    if (job == MAP_FAILED) {
-        errx(EXIT_FAILURE, "only icfuzz starts this program");
-    }
+    worker_job *job = shared(WORKER_JOB_FD, sizeof *job);
+    run_journal *journal = shared(WORKER_JOURNAL_FD, JOURNAL_BYTES);
     if (!run_accepts(&icfuzz_implementation)) {
         return EXIT_FAILURE;
     }
-    FILE *journal = fdopen(WORKER_JOURNAL_FD, "a");
-    if (journal == NULL) {
-        err(EXIT_FAILURE, "the journal");
-    }
-    /* By lines, so that a crash loses no entry. */
-    static char journal_buffer[BUFSIZ];
-    setvbuf(journal, journal_buffer, _IOLBF, sizeof journal_buffer);
     /* Minimising crashes a runner thousands of times. */
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
 
@@ -103,6 +100,5 @@ int main(int argc, char **argv) {
         }
         reply((worker_reply){.news = WORKER_ENDED, .wait_status = status});
     }
-    fclose(journal);
     return EXIT_SUCCESS;
 }

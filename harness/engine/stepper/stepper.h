@@ -3,10 +3,10 @@
 #ifndef HARNESS_ENGINE_STEPPER_STEPPER_H
 #define HARNESS_ENGINE_STEPPER_STEPPER_H
 
-#include <icfuzz/code.h>
+#include "engine/engine.h"
 
 /* If nothing overlapped the code and it stored nothing, the processor then runs the same bytes, and
  * must end in the same way. */
-ic_code_exit stepper_run(const uint8_t *entry, uint64_t rdi, uint64_t rbx);
+ic_code_exit stepper_run(logical_thread *t, const uint8_t *entry, uint64_t rdi, uint64_t rbx);
 
 #endif

@@ -92,8 +92,8 @@ size_t input_encode(const input *in, uint8_t *bytes, size_t room) {
         to[0] = (uint8_t)(high << THREAD_BITS | r->thread);
         to[1] = r->op;
         memcpy(to + 2, r->operands, MAX_OPERANDS);
-        to[6] = r->stop_point;
-        to[7] = r->stop_skip;
+        to[6] = (uint8_t)r->stop_point;
+        to[7] = (uint8_t)r->stop_skip;
         size += INPUT_RECORD_BYTES;
     }
     return size;

@@ -20,15 +20,6 @@ typedef struct input_header {
     bool reuse_code;
 } input_header;
 
-typedef struct record {
-    uint8_t thread;
-    uint8_t shortage; /* an ic_shortage */
-    uint8_t op;       /* an opcode */
-    uint8_t operands[MAX_OPERANDS];
-    uint8_t stop_point; /* POINT_NONE, POINT_ANY or a named point */
-    uint8_t stop_skip;  /* arrivals to let pass: 0 parks at the first */
-} record;
-
 /* Only the text form has these. */
 typedef struct expectation {
     uint16_t after; /* how many records have run when it is checked */

@@ -104,3 +104,11 @@ const char *vocabulary_point(unsigned point, const ic_impl *impl) {
     }
     return NULL;
 }
+
+const char *name_of_operation(ic_op_kind kind) {
+    static const char *const names[IC_OP_KINDS] = {
+        "COMPILE",  "ENTER",         "LEAVE",       "CALL",      "INVALIDATE",   "PIN",
+        "UNPIN",    "SAFEPOINT",     "CLEAN_ALL",   "REDEFINE",  "SWEEP",        "NEW_ADAPTER",
+        "GC_PAUSE", "GC_MARK_START", "GC_MARK_END", "GC_UNLINK", "GC_HANDSHAKE", "GC_PURGE"};
+    return names[kind];
+}

@@ -3,11 +3,10 @@
 #ifndef HARNESS_FRONTEND_INPUT_VOCABULARY_H
 #define HARNESS_FRONTEND_INPUT_VOCABULARY_H
 
-#include <icfuzz/contract.h>
+#include "engine/script.h"
 
 enum {
-    MAX_OPERANDS = IC_OWN_OPERANDS,
-    NMETHOD_SLOTS = 16,
+    NMETHOD_SLOTS = 16
 };
 
 typedef enum thread_id {
@@ -22,21 +21,6 @@ typedef enum thread_id {
     ANY_MUTATOR = THREAD_COUNT,
     ANY_THREAD,
 } thread_id;
-
-/* The harness's own points. The stepper's come before the fetch of an instruction of that family,
- * except POINT_CODE_LOAD, which lies between a fetch and its memory operand. */
-enum {
-    POINT_NONE = 0,
-    POINT_ANY = 1, /* a counted stop: every point is an arrival */
-    POINT_CODE_MOV = 2,
-    POINT_CODE_CALL = 3,
-    POINT_CODE_JUMP = 4,
-    POINT_CODE_RETURN = 5,
-    POINT_CODE_OTHER = 6,
-    POINT_CODE_LOAD = 7,
-    POINT_OP_BEGIN = 8, /* before the thread starts an operation of the contract */
-    POINT_NUMBERS = 256,
-};
 
 typedef enum operand_type {
     OPERAND_NONE,
@@ -65,7 +49,7 @@ typedef enum operand_type {
 /* X(NAME, number, word, thread, weight in the generator, summary, operand types...) */
 // clang-format off
 #define OPERATIONS(X) \
-    X(RESUME, 0, "resume", ANY_THREAD, 0, \
+    X(RESUME, NO_OPERATION, "resume", ANY_THREAD, 0, \
       "Only lets a parked thread go on.", OPERAND_NONE) \
     X(CALL, 1, "call", ANY_MUTATOR, 40, \
       "Calls through a site with a receiver of that class, entering the nmethod for the call " \
@@ -212,12 +196,6 @@ typedef enum nmethod_fact {
     FACT_PINNED,
 } nmethod_fact;
 
-typedef enum thread_status {
-    STATUS_IDLE,
-    STATUS_PARKED,
-    STATUS_BLOCKED,
-} thread_status;
-
 typedef enum tier {
     TIER_INTERPRETED,
     TIER_COMPILED,
@@ -246,5 +224,7 @@ form vocabulary_operation(unsigned op, const ic_impl *impl);
 form vocabulary_expectation(expectation_kind kind);
 /* Null if neither the harness nor the implementation has that point. */
 const char *vocabulary_point(unsigned point, const ic_impl *impl);
+/* As in the contract, after IC_OP_. */
+const char *name_of_operation(ic_op_kind kind);
 
 #endif

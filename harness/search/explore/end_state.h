@@ -6,18 +6,30 @@
 #ifndef HARNESS_SEARCH_EXPLORE_END_STATE_H
 #define HARNESS_SEARCH_EXPLORE_END_STATE_H
 
-#include "frontend/input/input.h"
+#include "frontend/run.h"
 
 enum {
     END_STATE_MAX_OPERATIONS = 64,
     END_STATE_BYTES = 24 << 10, /* twice what 16 full nmethods and all the results need */
 };
 
-/* Before a run in which each thread does what it does in `given`, which has no resumes. */
-void end_state_start(const input *given);
-/* For that run's workload, in place of perform_record and perform_wind_down. */
-void end_state_perform(uint32_t thread, const record *r);
-void end_state_wind_down(uint32_t thread);
-const char *end_state_text(void);
+typedef struct operation_result {
+    const char *ran; /* of a call: the method, or null if it did not apply */
+    bool compiled;
+    ic_status status;
+} operation_result;
+
+typedef struct end_watch {
+    struct run_context *run;
+    const input *operations;
+    operation_result results[THREAD_COUNT][END_STATE_MAX_OPERATIONS];
+    size_t done[THREAD_COUNT];
+    bool described;
+    size_t length;
+    char text[END_STATE_BYTES];
+} end_watch;
+
+/* For a run in which each thread does what it does in `given`, which has no resumes. */
+void end_state_attach(end_watch *end, struct run_context *run, const input *given);
 
 #endif

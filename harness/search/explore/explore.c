@@ -7,11 +7,11 @@
  * thread only finds its lock taken. Nothing else is left out. */
 #include "search/explore/explore.h"
 
-#include "engine/scheduler.h"
-#include "frontend/stats.h"
+#include "engine/hash.h"
+#include "frontend/context.h"
 #include "search/explore/turns.h"
 
-#include <string.h>
+#include <stdlib.h>
 
 typedef struct choice {
     unsigned offered; /* the threads that could take this turn */
@@ -20,10 +20,6 @@ typedef struct choice {
     uint32_t places_left; /* to preempt this thread at */
     bool is_first;        /* no preemption comes before it */
 } choice;
-
-static exploration *search;
-static choice stack[INPUT_MAX_RECORDS];
-static size_t height;
 
 typedef struct descent {
     size_t depth; /* turns that have begun */
@@ -35,7 +31,15 @@ typedef struct descent {
     bool too_long;
 } descent;
 
-static descent now;
+typedef struct explorer {
+    exploration *search;
+    choice stack[INPUT_MAX_RECORDS];
+    size_t height;
+    descent now;
+    schedule_turns turns;
+    end_watch end;
+    stats totals;
+} explorer;
 
 static uint32_t lowest(unsigned threads) {
     return (uint32_t)__builtin_ctz(threads);
@@ -55,99 +59,101 @@ void explore_operations(input *in) {
     in->expectation_count = 0;
 }
 
-static void end_turn(turn_result result) {
-    choice *c = &stack[now.depth - 1];
+static void end_turn(explorer *x, turn_result result) {
+    choice *c = &x->stack[x->now.depth - 1];
     uint32_t thread = lowest(c->untried);
-    now.preempted = result.preempted ? 1U << thread : 0;
-    now.preemptions += result.preempted;
-    search->erratic |= result.preempted != (c->preempt_at != 0);
-    bool others_ready = (turns_ready() & ~(1U << thread)) != 0;
+    x->now.preempted = result.preempted ? 1U << thread : 0;
+    x->now.preemptions += result.preempted;
+    x->search->erratic |= result.preempted != (c->preempt_at != 0);
+    bool others_ready = (turns_ready(&x->turns) & ~(1U << thread)) != 0;
     if (c->places_left == UINT32_MAX) {
         c->places_left = result.places;
     }
     if (result.preempted && !others_ready) {
-        now.repeats_another = true;
+        x->now.repeats_another = true;
         /* During a turn, only a lock can make a thread that was ready cease to be. */
-        c->places_left = turns_wait_for_lock() ? c->places_left : 0;
+        c->places_left = turns_wait_for_lock(&x->turns) ? c->places_left : 0;
     }
 }
 
 /* When all that are left have spun, they get turns in rotation, until one gets on or gives up. */
-static unsigned next_spinner(void) {
-    unsigned spinning = turns_spinning();
-    unsigned later = spinning & ~((2U << now.last_spinner) - 1);
+static unsigned next_spinner(explorer *x) {
+    unsigned spinning = x->turns.spinning;
+    unsigned later = spinning & ~((2U << x->now.last_spinner) - 1);
     if (spinning == 0) {
         return 0;
     }
-    now.last_spinner = lowest(later != 0 ? later : spinning);
-    return 1U << now.last_spinner;
+    x->now.last_spinner = lowest(later != 0 ? later : spinning);
+    return 1U << x->now.last_spinner;
 }
 
-static void begin_turn(void) {
-    unsigned offered = turns_ready() & ~now.preempted;
-    offered = offered != 0 ? offered : next_spinner();
+static void begin_turn(explorer *x) {
+    unsigned offered = turns_ready(&x->turns) & ~x->now.preempted;
+    offered = offered != 0 ? offered : next_spinner(x);
     if (offered == 0) {
         return; /* all is done, or the scheduler is about to report a deadlock */
     }
-    choice *c = &stack[now.depth++];
-    if (now.depth > height) {
-        *c = (choice){.offered = offered, .untried = offered, .is_first = now.preemptions == 0};
-        height++;
+    choice *c = &x->stack[x->now.depth++];
+    if (x->now.depth > x->height) {
+        *c = (choice){.offered = offered, .untried = offered, .is_first = x->now.preemptions == 0};
+        x->height++;
     }
     if (c->offered != offered) {
-        search->erratic = true;
+        x->search->erratic = true;
         return;
     }
     uint32_t thread = lowest(c->untried);
-    if (c->preempt_at == 0 && now.depth == height) {
-        bool may = now.preemptions < search->preemptions && turns_others_have_work(thread);
+    if (c->preempt_at == 0 && x->now.depth == x->height) {
+        bool may = x->now.preemptions < x->search->preemptions &&
+                   turns_others_have_work(&x->turns, thread);
         c->places_left = may ? UINT32_MAX : 0;
     }
-    turn_begin(thread, c->preempt_at);
-    now.in_turn = true;
+    turn_begin(&x->turns, thread, c->preempt_at);
+    x->now.in_turn = true;
 }
 
 /* Once this adds no record, the scheduler lets every thread finish. */
-static void between_records(size_t done) {
-    (void)done;
-    if (!turns_have_room()) {
-        now.too_long = true;
+static void between_records(void *context, const event *e) {
+    explorer *x = context;
+    (void)e;
+    if (!turns_have_room(&x->turns)) {
+        x->now.too_long = true;
         return;
     }
-    if (now.in_turn) {
-        bool spinners = turns_spinning() != 0;
+    if (x->now.in_turn) {
+        bool spinners = x->turns.spinning != 0;
         turn_result result;
-        if (!turn_is_over(&result)) {
+        if (!turn_is_over(&x->turns, &result)) {
             return;
         }
-        now.in_turn = false;
-        end_turn(result);
-        now.repeats_another |= result.idle && !spinners;
+        x->now.in_turn = false;
+        end_turn(x, result);
+        x->now.repeats_another |= result.idle && !spinners;
     }
-    if (!now.repeats_another && !search->erratic) {
-        begin_turn();
+    if (!x->now.repeats_another && !x->search->erratic) {
+        begin_turn(x);
     }
 }
 
 /* Jobs share the work by where the first preemption falls. */
-static bool take_next_place(choice *c) {
+static bool take_next_place(explorer *x, choice *c) {
     if (c->places_left == UINT32_MAX) {
         return false; /* the turn outgrew the input */
     }
     while (c->places_left != 0) {
         c->preempt_at = c->places_left--;
-        if (!c->is_first || c->preempt_at % search->jobs == search->job) {
-            search->places += c->is_first;
+        if (!c->is_first || c->preempt_at % x->search->jobs == x->search->job) {
+            x->search->places += c->is_first;
             return true;
         }
     }
     return false;
 }
 
-static bool backtrack(void) {
-    for (; height != 0; height--) {
-        choice *c = &stack[height - 1];
-        if (take_next_place(c)) {
+static bool backtrack(explorer *x) {
+    for (; x->height != 0; x->height--) {
+        choice *c = &x->stack[x->height - 1];
+        if (take_next_place(x, c)) {
             return true;
         }
         c->preempt_at = 0;
@@ -159,62 +165,58 @@ static bool backtrack(void) {
     return false;
 }
 
-static uint64_t hash_of(const char *text) {
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
-    for (; *text != '\0'; text++) {
-        hash = (hash ^ (uint8_t)*text) * UINT64_C(0x100000001b3);
-    }
-    return hash;
-}
-
-static void count_state(const char *text) {
-    uint64_t hash = hash_of(text);
+static void count_state(explorer *x, const char *text) {
+    uint64_t hash = hash_text(text);
     size_t i = 0;
-    while (i < search->state_count &&
-           (search->state_hashes[i] != hash || strcmp(search->states[i].text, text) != 0)) {
+    while (i < x->search->state_count &&
+           (x->search->state_hashes[i] != hash || strcmp(x->search->states[i].text, text) != 0)) {
         i++;
     }
     if (i == EXPLORE_MAX_STATES) {
-        search->too_many_states = true;
+        x->search->too_many_states = true;
         return;
     }
-    if (i == search->state_count) {
-        search->state_hashes[i] = hash;
-        memcpy(search->states[i].text, text, strlen(text) + 1);
-        search->state_count++;
+    if (i == x->search->state_count) {
+        x->search->state_hashes[i] = hash;
+        memcpy(x->search->states[i].text, text, strlen(text) + 1);
+        x->search->state_count++;
     }
-    search->states[i].schedules++;
+    x->search->states[i].schedules++;
 }
 
-static bool has_reached_point(void) {
-    bool reached = false;
-    for (unsigned point = 0; point < POINT_NUMBERS; point++) {
-        reached |= point != POINT_OP_BEGIN && stats_totals->arrivals[point] != 0;
-    }
-    return reached;
+static void attach(void *context, run_context *run) {
+    explorer *x = context;
+    x->turns.engine = run->engine;
+    end_state_attach(&x->end, run, &x->search->operations);
+    engine_listen(run->engine, EVENT_BETWEEN_RECORDS, between_records, x);
 }
 
-void explore(exploration *e, const ic_impl *impl, explore_runner *runner) {
-    static const workload work = {end_state_perform, end_state_wind_down, between_records};
+void explore(exploration *e, model *m, const ic_impl *impl, explore_runner *runner) {
+    explorer *x = calloc(1, sizeof *x);
+    if (x == NULL) {
+        setup_failure("memory for the search");
+    }
     const run_options options = {.impl = impl,
                                  .target = RUN_INTERLEAVED,
                                  .oracle = e->oracle,
-                                 .caller_prints_replay = true,
-                                 .work = &work};
-    search = e;
-    height = 0;
+                                 .totals = &x->totals,
+                                 .observer = {attach, x},
+                                 .caller_prints_replay = true};
+    x->search = e;
     do {
-        now = (descent){0};
-        end_state_start(&e->operations);
-        runner(turns_start(&e->operations, &e->schedule), &options);
+        x->now = (descent){0};
+        runner(m, turns_start(&x->turns, &e->operations, &e->schedule), &options);
         e->runs++;
-        e->too_long += now.too_long;
-        e->erratic |= now.depth < height;
-        if (!now.repeats_another && !now.too_long && now.preemptions == e->preemptions) {
-            count_state(end_state_text());
+        e->too_long += x->now.too_long;
+        e->erratic |= x->now.depth < x->height;
+        if (!x->now.repeats_another && !x->now.too_long && x->now.preemptions == e->preemptions) {
+            count_state(x, x->end.text);
             e->schedules++;
         }
-    } while (!e->erratic && backtrack());
-    e->reached_point = has_reached_point();
+    } while (!e->erratic && backtrack(x));
+    for (unsigned point = 0; point < POINT_NUMBERS; point++) {
+        e->reached_point |= point != POINT_OP_BEGIN && x->totals.arrivals[point] != 0;
+    }
     e->finished = true;
+    free(x);
 }

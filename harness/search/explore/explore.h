@@ -1,9 +1,9 @@
 /* Runs every schedule of a scenario's operations that has a given number of preemptions.
- * docs/explore.md says which schedules there are. */
+ * docs/commands.md says which schedules there are. */
 #ifndef HARNESS_SEARCH_EXPLORE_EXPLORE_H
 #define HARNESS_SEARCH_EXPLORE_EXPLORE_H
 
-#include "frontend/run.h"
+#include "model/model.h"
 #include "search/explore/end_state.h"
 
 enum {
@@ -42,9 +42,9 @@ typedef struct exploration {
 /* Drops the stops, the resumes and the expectations. */
 void explore_operations(input *in);
 
-typedef run_outcome explore_runner(const input *in, const run_options *options);
+typedef run_outcome explore_runner(model *m, const input *in, const run_options *options);
 
-/* `runner` is run_input, or wraps it. A finding ends the process, with its input in `schedule`. */
-void explore(exploration *e, const ic_impl *impl, explore_runner *runner);
+/* `runner` is model_run, or wraps it. A finding ends the process, with its input in `schedule`. */
+void explore(exploration *e, model *m, const ic_impl *impl, explore_runner *runner);
 
 #endif

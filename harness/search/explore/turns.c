@@ -10,184 +10,161 @@ enum {
     POINTS_PER_RECORD = UINT8_MAX + 1
 };
 
-typedef struct explored_thread {
-    size_t next; /* its next operation, or the number of operations */
-    const ic_lock *wanted;
-    ic_point spun_at; /* where its last turn ended in a spin, or POINT_NONE */
-} explored_thread;
-
-static const input *operations;
-static input running;
-static input *saved;
-static explored_thread threads[THREAD_COUNT];
-static unsigned spinning;
-
-static struct {
-    uint32_t thread;
-    uint32_t preempt_at;
-    uint32_t passed;        /* points, in the records that have finished */
-    uint32_t points_before; /* of the operation, as the last record began */
-    bool ending;            /* the last record only sets the stop of a sleeper or a spinner */
-    turn_result result;
-} turn;
-
-static size_t operation_from(size_t index, uint32_t thread) {
-    while (index < operations->count && operations->records[index].thread != thread) {
+static size_t operation_from(const schedule_turns *s, size_t index, uint32_t thread) {
+    while (index < s->operations->count && s->operations->records[index].thread != thread) {
         index++;
     }
     return index;
 }
 
-const input *turns_start(const input *given, input *save_in) {
-    operations = given;
-    saved = save_in;
-    running.header = saved->header = given->header;
-    running.count = saved->count = 0;
-    spinning = 0;
+const input *turns_start(schedule_turns *s, const input *given, input *save_in) {
+    s->operations = given;
+    s->saved = save_in;
+    s->running.header = s->saved->header = given->header;
+    s->running.count = s->saved->count = 0;
+    s->spinning = 0;
     for (uint32_t t = 0; t < THREAD_COUNT; t++) {
-        threads[t] = (explored_thread){.next = operation_from(0, t)};
+        s->threads[t] = (explored_thread){.next = operation_from(s, 0, t)};
     }
-    return &running;
+    return &s->running;
 }
 
 /* Operations start in order, except that one whose thread is busy holds up no other thread's. */
-static unsigned starter(void) {
+static unsigned starter(const schedule_turns *s) {
     unsigned first = 0;
-    size_t earliest = operations->count;
+    size_t earliest = s->operations->count;
     for (uint32_t t = 0; t < THREAD_COUNT; t++) {
-        if (threads[t].next < earliest && sched_status(t) == STATUS_IDLE) {
-            earliest = threads[t].next;
+        if (s->threads[t].next < earliest && status_of(&s->engine->threads[t]) == STATUS_IDLE) {
+            earliest = s->threads[t].next;
             first = 1U << t;
         }
     }
     return first;
 }
 
-unsigned turns_ready(void) {
-    unsigned ready = starter();
+unsigned turns_ready(const schedule_turns *s) {
+    unsigned ready = starter(s);
     for (uint32_t t = 0; t < THREAD_COUNT; t++) {
-        const ic_lock *lock = threads[t].wanted;
-        if (sched_status(t) == STATUS_PARKED && (lock == NULL || lock->word == 0)) {
+        const ic_lock *lock = s->threads[t].wanted;
+        if (status_of(&s->engine->threads[t]) == STATUS_PARKED &&
+            (lock == NULL || lock->word == 0)) {
             ready |= 1U << t;
         }
     }
-    return ready & ~turns_spinning();
+    return ready & ~s->spinning;
 }
 
-unsigned turns_spinning(void) {
-    return spinning;
-}
-
-bool turns_wait_for_lock(void) {
+bool turns_wait_for_lock(const schedule_turns *s) {
     bool waiting = false;
     for (uint32_t t = 0; t < THREAD_COUNT; t++) {
-        waiting |= threads[t].wanted != NULL;
+        waiting |= s->threads[t].wanted != NULL;
     }
     return waiting;
 }
 
-bool turns_others_have_work(uint32_t thread) {
+bool turns_others_have_work(const schedule_turns *s, uint32_t thread) {
     for (uint32_t t = 0; t < THREAD_COUNT; t++) {
-        if (t != thread &&
-            (threads[t].next < operations->count || sched_status(t) != STATUS_IDLE)) {
+        if (t != thread && (s->threads[t].next < s->operations->count ||
+                            status_of(&s->engine->threads[t]) != STATUS_IDLE)) {
             return true;
         }
     }
     return false;
 }
 
-bool turns_have_room(void) {
-    return running.count < INPUT_MAX_RECORDS;
+bool turns_have_room(const schedule_turns *s) {
+    return s->running.count < INPUT_MAX_RECORDS;
 }
 
-static void append(record r, uint32_t stop_at) {
-    r.thread = (uint8_t)turn.thread;
+static void append(schedule_turns *s, record r, uint32_t stop_at) {
+    r.thread = (uint8_t)s->thread;
     r.stop_point = POINT_ANY;
     r.stop_skip = (uint8_t)(stop_at - 1);
-    running.records[running.count++] = r;
-    saved->records[saved->count++] = r;
+    s->running.records[s->running.count++] = r;
+    s->saved->records[s->saved->count++] = r;
 }
 
 /* Every record has a stop, so that any point that it reaches can be written down afterwards. */
-static void run_on(record r) {
-    uint32_t left = turn.preempt_at != 0 ? turn.preempt_at - turn.passed : UINT32_MAX;
-    turn.points_before = r.op == OP_RESUME ? sched_points(turn.thread) : 0;
-    append(r, left < POINTS_PER_RECORD ? left : POINTS_PER_RECORD);
+static void run_on(schedule_turns *s, record r) {
+    uint32_t left = s->preempt_at != 0 ? s->preempt_at - s->passed : UINT32_MAX;
+    s->points_before = r.op == OP_RESUME ? s->engine->threads[s->thread].points : 0;
+    append(s, r, left < POINTS_PER_RECORD ? left : POINTS_PER_RECORD);
 }
 
-void turn_begin(uint32_t thread, uint32_t preempt_at) {
-    explored_thread *t = &threads[thread];
-    turn.thread = thread;
-    turn.preempt_at = preempt_at;
-    turn.passed = 0;
-    turn.ending = false;
+void turn_begin(schedule_turns *s, uint32_t thread, uint32_t preempt_at) {
+    explored_thread *t = &s->threads[thread];
+    s->thread = thread;
+    s->preempt_at = preempt_at;
+    s->passed = 0;
+    s->ending = false;
     t->wanted = NULL;
-    if (sched_status(thread) == STATUS_IDLE) {
-        run_on(operations->records[t->next]);
-        t->next = operation_from(t->next + 1, thread);
+    if (status_of(&s->engine->threads[thread]) == STATUS_IDLE) {
+        run_on(s, s->operations->records[t->next]);
+        t->next = operation_from(s, t->next + 1, thread);
     } else {
-        run_on((record){.op = OP_RESUME});
+        run_on(s, (record){.op = OP_RESUME});
     }
 }
 
 /* The record that has just run is saved with a stop at the last of the points that it passed. */
-static void save_as_parked(uint32_t points) {
+static void save_as_parked(schedule_turns *s, uint32_t points) {
     if (points == 0) {
-        saved->count--;
+        s->saved->count--;
     } else {
-        saved->records[saved->count - 1].stop_skip = (uint8_t)(points - 1);
+        s->saved->records[s->saved->count - 1].stop_skip = (uint8_t)(points - 1);
     }
 }
 
-static void save_without_stop(void) {
-    record *last = &saved->records[saved->count - 1];
+static void save_without_stop(schedule_turns *s) {
+    record *last = &s->saved->records[s->saved->count - 1];
     last->stop_point = POINT_NONE;
     last->stop_skip = 0;
 }
 
 /* A retry that fails again gives the other spinners nothing new to see. Were it to free them, two
  * spinners could take turns for ever. */
-static void note_progress(ic_point spins_at) {
-    bool in_vain = spins_at != POINT_NONE && spins_at == threads[turn.thread].spun_at;
-    spinning = (in_vain ? spinning : 0) | (spins_at != POINT_NONE ? 1U << turn.thread : 0);
-    threads[turn.thread].spun_at = spins_at;
+static void note_progress(schedule_turns *s, point_id spins_at) {
+    bool in_vain = spins_at != POINT_NONE && spins_at == s->threads[s->thread].spun_at;
+    s->spinning = (in_vain ? s->spinning : 0) | (spins_at != POINT_NONE ? 1U << s->thread : 0);
+    s->threads[s->thread].spun_at = spins_at;
 }
 
 /* Returns whether the turn needs another record. */
-static bool follow_record(void) {
-    uint32_t points = sched_points(turn.thread) - turn.points_before;
-    thread_status status = sched_status(turn.thread);
-    turn.passed += points;
-    turn.result = (turn_result){.places = turn.passed};
-    if (status == STATUS_PARKED && turn.passed != turn.preempt_at) {
-        run_on((record){.op = OP_RESUME});
+static bool follow_record(schedule_turns *s) {
+    uint32_t points = s->engine->threads[s->thread].points - s->points_before;
+    thread_status status = status_of(&s->engine->threads[s->thread]);
+    s->passed += points;
+    s->result = (turn_result){.places = s->passed};
+    if (status == STATUS_PARKED && s->passed != s->preempt_at) {
+        run_on(s, (record){.op = OP_RESUME});
         return true;
     }
-    note_progress(sched_spins_at(turn.thread));
-    threads[turn.thread].wanted = sched_park_before_lock(turn.thread);
-    if (threads[turn.thread].wanted != NULL) {
-        save_as_parked(points);
-        turn.result.idle = turn.passed == 0;
-        turn.result.places -= !turn.result.idle; /* at the last it has stopped for free */
+    logical_thread *t = &s->engine->threads[s->thread];
+    note_progress(s, t->activity == SPINNING ? t->at : POINT_NONE);
+    s->threads[s->thread].wanted = scheduler_park_before_lock(t);
+    if (s->threads[s->thread].wanted != NULL) {
+        save_as_parked(s, points);
+        s->result.idle = s->passed == 0;
+        s->result.places -= !s->result.idle; /* at the last it has stopped for free */
     } else if (status == STATUS_PARKED) {
-        turn.result.preempted = true;
+        s->result.preempted = true;
     } else {
-        save_without_stop();
-        turn.ending = status == STATUS_BLOCKED;
+        save_without_stop(s);
+        s->ending = status == STATUS_BLOCKED;
     }
-    if (turn.ending) {
-        append((record){.op = OP_RESUME}, 1);
+    if (s->ending) {
+        append(s, (record){.op = OP_RESUME}, 1);
     }
-    return turn.ending;
+    return s->ending;
 }
 
-bool turn_is_over(turn_result *result) {
-    if (!turn.ending && follow_record()) {
+bool turn_is_over(schedule_turns *s, turn_result *result) {
+    if (!s->ending && follow_record(s)) {
         return false;
     }
-    if (sched_status(turn.thread) == STATUS_IDLE) {
-        note_progress(POINT_NONE);
+    if (status_of(&s->engine->threads[s->thread]) == STATUS_IDLE) {
+        note_progress(s, POINT_NONE);
     }
-    *result = turn.result;
+    *result = s->result;
     return true;
 }

@@ -6,6 +6,7 @@
 #ifndef HARNESS_SEARCH_EXPLORE_TURNS_H
 #define HARNESS_SEARCH_EXPLORE_TURNS_H
 
+#include "engine/engine.h"
 #include "frontend/input/input.h"
 
 typedef struct turn_result {
@@ -14,24 +15,45 @@ typedef struct turn_result {
     bool idle; /* it did nothing but find its lock taken */
 } turn_result;
 
+typedef struct explored_thread {
+    size_t next; /* its next operation, or the number of operations */
+    const ic_lock *wanted;
+    point_id spun_at; /* where its last turn ended in a spin, or POINT_NONE */
+} explored_thread;
+
+typedef struct schedule_turns {
+    engine *engine; /* the caller sets it before the first turn */
+    const input *operations;
+    input running;
+    input *saved;
+    explored_thread threads[THREAD_COUNT];
+    unsigned spinning; /* those that have spun, and have seen no other thread get anywhere since */
+
+    /* Of the turn in progress. */
+    uint32_t thread;
+    uint32_t preempt_at;
+    uint32_t passed;        /* points, in the records that have finished */
+    uint32_t points_before; /* of the operation, as the last record began */
+    bool ending;            /* the last record only sets the stop of a sleeper or a spinner */
+    turn_result result;
+} schedule_turns;
+
 /* Returns the input to run, which has no records yet. `save_in` gets the same schedule in a form
  * that replays with no help from here. */
-const input *turns_start(const input *given, input *save_in);
+const input *turns_start(schedule_turns *s, const input *given, input *save_in);
 
 /* The rest are called between records. Sets of threads are bit sets. */
 
 /* Those that can take the next turn. */
-unsigned turns_ready(void);
-/* Those that have spun, and have seen no other thread get anywhere since. */
-unsigned turns_spinning(void);
-bool turns_wait_for_lock(void);
-bool turns_others_have_work(uint32_t thread);
+unsigned turns_ready(const schedule_turns *s);
+bool turns_wait_for_lock(const schedule_turns *s);
+bool turns_others_have_work(const schedule_turns *s, uint32_t thread);
 
 /* Whether the input can hold another record. */
-bool turns_have_room(void);
+bool turns_have_room(const schedule_turns *s);
 /* `preempt_at` counts the turn's points from 1, and is 0 for no preemption. */
-void turn_begin(uint32_t thread, uint32_t preempt_at);
+void turn_begin(schedule_turns *s, uint32_t thread, uint32_t preempt_at);
 /* Returns false if it has added a record, because the turn is not over. */
-bool turn_is_over(turn_result *result);
+bool turn_is_over(schedule_turns *s, turn_result *result);
 
 #endif

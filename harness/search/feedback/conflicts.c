@@ -1,94 +1,118 @@
-/* Features of a schedule: which points touch the same word while an operation is open. */
-#include "model/progress.h"
+/* Features of a schedule. Each access counts its point in this kind of operation, and paired with
+ * the one at which another thread wrote the same word, if it did so once or more often during this
+ * thread's operation. So does the first step that the thread takes after such a conflict. */
 #include "search/feedback/counters.h"
-#include "search/feedback/feedback.h"
-#include "search/survey.h"
 
-enum {
-    WORD_SLOTS = 4096
-};
+static void on_thread(void *context, const event *e) {
+    run_feedback *f = context;
+    uint32_t self = 1U << e->thread;
+    switch (e->kind) {
+    case EVENT_OPEN:
+        f->threads[e->thread].opened_at = f->tick;
+        f->threads[e->thread].surprise = 0;
+        break;
+    case EVENT_CLOSE:
+        f->interrupted &= ~self;
+        break;
+    case EVENT_RUN:
+        f->halted &= ~self;
+        break;
+    default:
+        f->halted |= self;
+        f->interrupted |= self;
+    }
+}
 
-typedef struct last_write {
-    uint32_t tick;
-    uint32_t tick_before; /* of the write before that one */
-    uint32_t word;
-    uint8_t thread;
-    ic_point point;
-} last_write;
+static void on_step(void *context, const event *e) {
+    thread_feedback *t = &((run_feedback *)context)->threads[e->thread];
+    const ic_step *step = e->detail;
+    if (t->surprise != 0) {
+        count_feature(STEP_AFTER_CONFLICT, t->surprise, step->kind,
+                      step->kind == IC_STEP_ARRIVE ? (uint8_t)step->value : 0);
+        t->surprise = 0;
+    }
+}
 
-static uint16_t surprises[THREAD_COUNT]; /* the last conflict since its last step, or 0 */
-static last_write writes[WORD_SLOTS];
-static uint32_t tick;
-static uint32_t opened_at[THREAD_COUNT];
-static uint32_t halted;      /* a bit for each thread */
-static uint32_t interrupted; /* likewise: it has halted in its open operation */
+__attribute__((noinline)) static void look_for_conflict(run_feedback *f, const event *e,
+                                                        uint32_t word, bool writes) {
+    thread_feedback *t = &f->threads[e->thread];
+    last_write *last = &f->writes[word % WORD_SLOTS];
+    if ((f->interrupted >> e->thread & 1) != 0 && last->word == word && last->thread != e->thread &&
+        last->tick > t->opened_at) {
+        bool twice = last->tick_before > t->opened_at;
+        if (e->point < IC_FIRST_POINT) { /* generated code, which can take no lock */
+            count_near_miss(f, CONFLICT, last->point, e->point, twice, SURVEY_ROOM);
+        } else {
+            count_feature(CONFLICT, last->point, e->point, twice);
+        }
+        t->surprise = (uint16_t)(e->point << 1 | twice);
+    }
+    if (writes) {
+        uint32_t before = last->word == word ? last->tick : 0;
+        *last = (last_write){++f->tick, before, word, (uint8_t)e->thread, e->point};
+    }
+}
+
+AT_EVERY_POINT static inline void count_access(run_feedback *f, const event *e, uintptr_t address,
+                                               bool writes) {
+    uint32_t word = survey_word(address);
+    survey_access(&f->survey->trace, e->record, word, writes);
+    count_feature(POINT_IN_OPERATION, f->threads[e->thread].op, e->point, 0);
+    if ((f->interrupted >> e->thread & 1) != 0 || (f->halted != 0 && writes)) {
+        look_for_conflict(f, e, word, writes);
+    }
+}
+
+/* An instruction ends with the field that is patched, so its last word stands for it. */
+static uintptr_t telling_byte(const event *e) {
+    return is_code_address(e->address) ? e->address + e->size - 1 : e->address;
+}
+
+static void on_read(void *context, const event *e) {
+    count_access(context, e, telling_byte(e), false);
+}
+
+static void on_write(void *context, const event *e) {
+    count_access(context, e, telling_byte(e), true);
+}
+
+/* Using a lock counts as writing it, and so does giving memory up. The host's own frees pass no
+ * point. */
+static void on_other_write(void *context, const event *e) {
+    if (e->thread != IC_NONE && (e->kind != EVENT_FREE || e->value == 0)) {
+        count_access(context, e, e->address, true);
+    }
+}
 
 /* The ticks run on from input to input, so that `writes` needs no clearing until they wrap. */
-void conflicts_reset(void) {
-    halted = 0;
-    interrupted = 0;
-    if (tick > UINT32_MAX / 2) {
-        tick = 0;
-        for (size_t i = 0; i < WORD_SLOTS; i++) {
-            writes[i] = (last_write){0};
-        }
+void conflicts_attach(run_feedback *f) {
+    static const struct {
+        uint8_t kind;
+        event_listener *hear;
+    } listeners[] = {
+        {EVENT_OPEN, on_thread},
+        {EVENT_CLOSE, on_thread},
+        {EVENT_RUN, on_thread},
+        {EVENT_PARK, on_thread},
+        {EVENT_BLOCK, on_thread},
+        {EVENT_STEP, on_step},
+        {EVENT_LOAD, on_read},
+        {EVENT_FETCH, on_read},
+        {EVENT_STORE, on_write},
+        {EVENT_UPDATE, on_write},
+        {EVENT_FREE, on_other_write},
+        {EVENT_RETIRE, on_other_write},
+        {EVENT_LOCK_WANTED, on_other_write},
+        {EVENT_LOCK_TRIED, on_other_write},
+        {EVENT_LOCK_RELEASED, on_other_write},
+    };
+    for (size_t i = 0; i < sizeof listeners / sizeof *listeners; i++) {
+        engine_listen(f->run->engine, listeners[i].kind, listeners[i].hear, f);
     }
-}
-
-void feedback_opens(uint32_t thread) {
-    opened_at[thread] = tick;
-    surprises[thread] = 0;
-}
-
-void feedback_closes(uint32_t thread) {
-    interrupted &= ~(1U << thread);
-}
-
-void feedback_halts(uint32_t thread) {
-    halted |= 1U << thread;
-    interrupted |= 1U << thread;
-}
-
-void feedback_runs(uint32_t thread) {
-    halted &= ~(1U << thread);
-}
-
-void feedback_step(const ic_step *step) {
-    if (surprises[run_thread] != 0) {
-        count_feature(STEP_AFTER_CONFLICT, surprises[run_thread], step->kind,
-                      step->kind == IC_STEP_ARRIVE ? (uint8_t)step->value : 0);
-        surprises[run_thread] = 0;
-    }
-    if (step->nmethod != IC_NONE) {
-        lives_step(step);
-    }
-}
-
-__attribute__((noinline)) static void look_for_conflict(ic_point point, uint32_t word,
-                                                        ic_access_kind kind) {
-    last_write *last = &writes[word % WORD_SLOTS];
-    if ((interrupted >> run_thread & 1) != 0 && last->word == word && last->thread != run_thread &&
-        last->tick > opened_at[run_thread]) {
-        bool twice = last->tick_before > opened_at[run_thread];
-        if (point < IC_FIRST_POINT) { /* generated code, which can take no lock */
-            count_near_miss(CONFLICT, last->point, point, twice, SURVEY_ROOM);
-        } else {
-            count_feature(CONFLICT, last->point, point, twice);
-        }
-        surprises[run_thread] = (uint16_t)(point << 1 | twice);
-    }
-    if (kind == IC_ACCESS_WRITE) {
-        uint32_t before = last->word == word ? last->tick : 0;
-        *last = (last_write){++tick, before, word, (uint8_t)run_thread, point};
-    }
-}
-
-AT_EVERY_POINT void feedback_access(ic_point point, const void *address, ic_access_kind kind) {
-    uint32_t thread = run_thread;
-    uint32_t word = word_at(address);
-    survey_access(run.working_on[thread], word, kind == IC_ACCESS_WRITE);
-    count_feature(POINT_IN_OPERATION, progress.threads[thread].op, point, 0);
-    if ((interrupted >> thread & 1) != 0 || (halted != 0 && kind == IC_ACCESS_WRITE)) {
-        look_for_conflict(point, word, kind);
+    f->halted = 0;
+    f->interrupted = 0;
+    if (f->tick > UINT32_MAX / 2) {
+        f->tick = 0;
+        memset(f->writes, 0, sizeof f->writes);
     }
 }

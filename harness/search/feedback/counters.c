@@ -1,11 +1,5 @@
 #include "search/feedback/counters.h"
 
-#include "engine/code_space.h"
-#include "engine/heap.h"
-#include "frontend/context.h"
-#include "search/feedback/feedback.h"
-#include "search/near_misses.h"
-
 enum {
     COUNTER_BITS = 13 /* libFuzzer clears and scans them all for every input */
 };
@@ -27,28 +21,48 @@ __attribute__((no_sanitize("address"))) void count_feature(feature_family family
     counters[hash(family, a, b, c) >> (64 - COUNTER_BITS)] = 1;
 }
 
-void count_near_miss(feature_family family, uint32_t a, uint32_t b, uint32_t c, uint32_t rival) {
+void count_near_miss(run_feedback *f, feature_family family, uint32_t a, uint32_t b, uint32_t c,
+                     uint32_t rival) {
     count_feature(family, a, b, c);
-    near_miss_note(family, hash(family, a, b, c), survey_last_arrival(run.working_on[run_thread]),
-                   rival);
-}
-
-AT_EVERY_POINT uint32_t word_at(const void *address) {
-    size_t offset = heap_offset((uintptr_t)address);
-    if (offset != SIZE_MAX) {
-        return (uint32_t)((offset + CODE_SPACE_BYTES) / sizeof(uint32_t));
+    uint32_t arrival = survey_last_arrival(&f->survey->trace, current_thread->record);
+    if (near_miss_note(f->near_misses, family, hash(family, a, b, c)) && arrival != SURVEY_ROOM) {
+        f->survey->trace.suspect = arrival;
+        f->survey->trace.suspect_rival = rival;
     }
-    return (uint32_t)(code_space_offset(address) / sizeof(uint32_t));
 }
 
-void feedback_reset(void) {
-    conflicts_reset();
-    lives_reset();
-    lock_order_reset();
+static void on_situation(void *context, const event *e) {
+    (void)context;
+    count_feature(SITUATION, e->size, (uint32_t)e->before, (uint32_t)e->value);
 }
 
-void feedback_situation(uint32_t a, uint32_t b, uint32_t c) {
-    count_feature(SITUATION, a, b, c);
+static void on_operation(void *context, const event *e) {
+    thread_feedback *t = &((run_feedback *)context)->threads[e->thread];
+    t->op = e->kind == EVENT_OPERATION_BEGINS ? (uint8_t)e->size : IC_OP_KINDS;
+    t->last_step = IC_STEP_KINDS;
+}
+
+static void on_passed(void *context, const event *e) {
+    run_feedback *f = context;
+    (void)e;
+    near_misses_finish(f->near_misses, f->run->in);
+}
+
+void feedback_attach(run_feedback *f, run_context *run, run_survey *survey, near_misses *misses) {
+    f->run = run;
+    f->survey = survey;
+    f->near_misses = misses;
+    for (size_t id = 0; id < THREAD_COUNT; id++) {
+        f->threads[id] = (thread_feedback){.op = IC_OP_KINDS, .last_step = IC_STEP_KINDS};
+    }
+    near_misses_finish(misses, NULL); /* of a run that was abandoned */
+    engine_listen(run->engine, EVENT_SITUATION, on_situation, f);
+    engine_listen(run->engine, EVENT_OPERATION_BEGINS, on_operation, f);
+    engine_listen(run->engine, EVENT_OPERATION_ENDS, on_operation, f);
+    engine_listen(run->engine, EVENT_RUN_PASSED, on_passed, f);
+    conflicts_attach(f);
+    lives_attach(f);
+    lock_order_attach(f);
 }
 
 __attribute__((no_sanitize("address", "coverage"))) void feedback_flatten_edges(void) {

@@ -2,6 +2,10 @@
 #ifndef HARNESS_SEARCH_FEEDBACK_COUNTERS_H
 #define HARNESS_SEARCH_FEEDBACK_COUNTERS_H
 
+#include "frontend/context.h"
+#include "model/events.h"
+#include "search/feedback/feedback.h"
+
 #include <icfuzz/jdk17.h>
 
 typedef enum feature_family {
@@ -19,14 +23,11 @@ typedef enum feature_family {
 /* `a` and `b` have 16 bits, and `c` has 24. */
 void count_feature(feature_family family, uint32_t a, uint32_t b, uint32_t c);
 /* Also offers the input to the mutator: see search/near_misses.h. */
-void count_near_miss(feature_family family, uint32_t a, uint32_t b, uint32_t c, uint32_t rival);
+void count_near_miss(run_feedback *f, feature_family family, uint32_t a, uint32_t b, uint32_t c,
+                     uint32_t rival);
 
-/* Names a word by its offset, which is the same in every process. */
-uint32_t word_at(const void *address);
-
-void conflicts_reset(void);
-void lives_reset(void);
-void lives_step(const ic_step *step);
-void lock_order_reset(void);
+void conflicts_attach(run_feedback *f);
+void lives_attach(run_feedback *f);
+void lock_order_attach(run_feedback *f);
 
 #endif

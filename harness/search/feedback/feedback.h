@@ -1,38 +1,77 @@
 /* Coverage of states and interleavings, for libFuzzer. Edge coverage cannot tell one schedule from
- * another, since most take the same edges. Not used on real threads. */
+ * another, since most take the same edges. */
 #ifndef HARNESS_SEARCH_FEEDBACK_FEEDBACK_H
 #define HARNESS_SEARCH_FEEDBACK_FEEDBACK_H
 
-#include <icfuzz/hooks.h>
-#include <icfuzz/jdk17.h>
+#include "search/near_misses.h"
 
-void feedback_reset(void);
-/* The thread starts a record's operation; ends it; stops halfway; or goes on. */
-void feedback_opens(uint32_t thread);
-void feedback_closes(uint32_t thread);
-void feedback_halts(uint32_t thread);
-void feedback_runs(uint32_t thread);
+enum {
+    WORD_SLOTS = 4096,
+    MOST_CALLS = 256,
+    MOST_HELD = 8,
+    MOST_NESTINGS = 64,
+};
 
-/* Counts the step together with its operation, the step before, and its nmethod's age. A step that
- * meets an nmethod in an unusual state is how most races begin to show. It also counts what the
- * thread does first after a conflict, and where the calls of a dying nmethod lead. */
-void feedback_step(const ic_step *step);
-/* Counts the point in this kind of operation, and paired with the one at which another thread wrote
- * the same word, if it did so once or more often during this thread's operation. Taking a lock
- * counts as writing it. */
-void feedback_access(ic_point point, const void *address, ic_access_kind kind);
-/* Between them, these count each kind of patched call that is left aiming at a blob when the blob
- * is retired, or at its memory when that is claimed for `what`. That is legal if the call never
- * runs. */
-void feedback_code_store(const uint8_t *address, size_t size);
-void feedback_code_changes_hands(const uint8_t *blob, size_t size, const char *what);
-/* These count locks that two records nest in opposite orders. A try-lock is taken but not wanted.
- */
-void feedback_lock_wanted(ic_point point, const ic_lock *lock);
-void feedback_lock_taken(const ic_lock *lock);
-void feedback_lock_released(const ic_lock *lock);
-/* Counts a combination of facts about the protocol's state. */
-void feedback_situation(uint32_t a, uint32_t b, uint32_t c);
+typedef struct last_write {
+    uint32_t tick;
+    uint32_t tick_before; /* of the write before that one */
+    uint32_t word;
+    uint8_t thread;
+    point_id point;
+} last_write;
+
+typedef struct nmethod_life {
+    uint8_t age;
+    uint32_t pins;
+} nmethod_life;
+
+/* The lock itself may be freed before the input ends. */
+typedef struct lock_id {
+    uintptr_t address;
+    const char *name;
+} lock_id;
+
+typedef struct lock_nesting {
+    lock_id outer;
+    lock_id inner;
+    uint32_t record;
+    uint32_t arrival; /* in the survey, just before the inner lock is taken */
+    point_id point;
+} lock_nesting;
+
+typedef struct thread_feedback {
+    uint8_t op;        /* of the contract, or IC_OP_KINDS */
+    uint8_t last_step; /* in it, or IC_STEP_KINDS */
+    uint16_t surprise; /* the last conflict since its last step, or 0 */
+    uint32_t opened_at;
+    size_t held_count;
+    lock_id held[MOST_HELD];
+} thread_feedback;
+
+typedef struct run_feedback {
+    struct run_context *run;
+    run_survey *survey;
+    near_misses *near_misses;
+    thread_feedback threads[THREAD_COUNT];
+
+    /* conflicts.c */
+    uint32_t tick;
+    uint32_t halted;      /* a bit for each thread */
+    uint32_t interrupted; /* likewise: it has halted in its open operation */
+    last_write writes[WORD_SLOTS];
+
+    /* lives.c */
+    nmethod_life lives[NMETHOD_SLOTS];
+    size_t patched_count;
+    uintptr_t patched_calls[MOST_CALLS]; /* their displacements */
+
+    /* lock_order.c */
+    size_t nesting_count;
+    lock_nesting nestings[MOST_NESTINGS];
+} run_feedback;
+
+void feedback_attach(run_feedback *f, struct run_context *run, run_survey *survey,
+                     near_misses *misses);
 
 /* After a run, makes libFuzzer see whether each edge was taken and not how often. With the counts,
  * the corpus is several times the size, and mostly longer copies of the same few inputs. */

@@ -1,92 +1,67 @@
 /* Spots two records that nest the same locks in opposite orders. That is no deadlock yet, but one
  * stop away from it, so the input is kept and the mutator is told where. */
-#include "frontend/context.h"
 #include "search/feedback/counters.h"
-#include "search/feedback/feedback.h"
-#include "search/survey.h"
-
-enum {
-    MOST_HELD = 8,
-    MOST_NESTINGS = 64
-};
-
-/* The lock itself may be freed before the input ends. */
-typedef struct lock_id {
-    const void *address;
-    const char *name;
-} lock_id;
-
-typedef struct nesting {
-    lock_id outer;
-    lock_id inner;
-    uint32_t record;
-    uint32_t arrival; /* in the survey, just before the inner lock is taken */
-    ic_point point;
-} nesting;
-
-static struct {
-    lock_id locks[MOST_HELD];
-    size_t count;
-} held[THREAD_COUNT];
-
-static nesting nestings[MOST_NESTINGS];
-static size_t nesting_count;
-
-void lock_order_reset(void) {
-    nesting_count = 0;
-    for (size_t thread = 0; thread < THREAD_COUNT; thread++) {
-        held[thread].count = 0;
-    }
-}
 
 /* Other locks of the same names count too, as a step on the way. */
-static void compare(const nesting *a, const nesting *b) {
+static void compare(run_feedback *f, const lock_nesting *a, const lock_nesting *b) {
     if (a->outer.name != b->inner.name || a->inner.name != b->outer.name ||
         a->record == b->record) {
         return;
     }
     bool same_locks = a->outer.address == b->inner.address && a->inner.address == b->outer.address;
-    count_near_miss(LOCKS_REVERSED, a->point, b->point, same_locks, a->arrival);
+    count_near_miss(f, LOCKS_REVERSED, a->point, b->point, same_locks, a->arrival);
 }
 
-static void note(nesting now) {
-    size_t place = nesting_count;
-    for (size_t i = 0; i < nesting_count; i++) {
-        const nesting *earlier = &nestings[i];
-        compare(earlier, &now);
+static void note(run_feedback *f, lock_nesting now) {
+    size_t place = f->nesting_count;
+    for (size_t i = 0; i < f->nesting_count; i++) {
+        const lock_nesting *earlier = &f->nestings[i];
+        compare(f, earlier, &now);
         if (earlier->outer.address == now.outer.address &&
             earlier->inner.address == now.inner.address) {
             place = i;
         }
     }
     if (place < MOST_NESTINGS) {
-        nestings[place] = now;
-        nesting_count += place == nesting_count;
+        f->nestings[place] = now;
+        f->nesting_count += place == f->nesting_count;
     }
 }
 
-void feedback_lock_wanted(ic_point point, const ic_lock *lock) {
-    uint32_t number = run.working_on[run_thread];
-    for (size_t i = 0; run.options.target == RUN_INTERLEAVED && i < held[run_thread].count; i++) {
-        note((nesting){held[run_thread].locks[i],
-                       {lock, lock->name},
-                       number,
-                       survey_last_arrival(number),
-                       point});
+/* A try-lock is taken but not wanted. */
+static void on_wanted(void *context, const event *e) {
+    run_feedback *f = context;
+    const thread_feedback *t = &f->threads[e->thread];
+    for (size_t i = 0; i < t->held_count; i++) {
+        note(f, (lock_nesting){t->held[i],
+                               {e->address, e->text},
+                               e->record,
+                               survey_last_arrival(&f->survey->trace, e->record),
+                               e->point});
     }
 }
 
-void feedback_lock_taken(const ic_lock *lock) {
-    if (held[run_thread].count < MOST_HELD) {
-        held[run_thread].locks[held[run_thread].count++] = (lock_id){lock, lock->name};
+static void on_taken(void *context, const event *e) {
+    thread_feedback *t = &((run_feedback *)context)->threads[e->thread];
+    if (t->held_count < MOST_HELD) {
+        t->held[t->held_count++] = (lock_id){e->address, e->text};
     }
 }
 
-void feedback_lock_released(const ic_lock *lock) {
-    lock_id *locks = held[run_thread].locks;
-    for (size_t i = 0; i < held[run_thread].count; i++) {
-        if (locks[i].address == lock) {
-            locks[i] = locks[--held[run_thread].count];
+static void on_released(void *context, const event *e) {
+    thread_feedback *t = &((run_feedback *)context)->threads[e->thread];
+    for (size_t i = 0; i < t->held_count; i++) {
+        if (t->held[i].address == e->address) {
+            t->held[i] = t->held[--t->held_count];
         }
+    }
+}
+
+void lock_order_attach(run_feedback *f) {
+    f->nesting_count = 0;
+    if (f->run->options.target == RUN_INTERLEAVED) {
+        engine_listen(f->run->engine, EVENT_LOCK_WANTED, on_wanted, f);
+        engine_listen(f->run->engine, EVENT_LOCK_TAKEN, on_taken, f);
+        engine_listen(f->run->engine, EVENT_LOCK_RELEASED, on_released, f);
     }
 }

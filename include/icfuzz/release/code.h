@@ -77,4 +77,27 @@ static inline ic_code_exit ic_code_run(const uint8_t *entry, uint64_t rdi, uint6
     return ic_code_run_natively(entry, rdi, rbx);
 }
 
+static inline void ic_code_emit(ic_point point, const ic_code_space *space, const uint8_t *address,
+                                const void *bytes, size_t size) {
+    (void)point;
+    memcpy(ic_code_writable(space, address), bytes, size);
+}
+
+static inline void ic_code_store32(ic_point point, const ic_code_space *space,
+                                   const uint8_t *address, uint32_t value) {
+    IC_STORE(point, (uint32_t *)(void *)ic_code_writable(space, address), value, RELEASE);
+}
+
+static inline void ic_code_store64(ic_point point, const ic_code_space *space,
+                                   const uint8_t *address, uint64_t value) {
+    IC_STORE(point, (uint64_t *)(void *)ic_code_writable(space, address), value, RELEASE);
+}
+
+static inline void ic_code_store_torn(ic_point point, const ic_code_space *space,
+                                      const uint8_t *address, const void *bytes, size_t size) {
+    for (size_t i = 0; i < size; i++) {
+        IC_STORE(point, ic_code_writable(space, address + i), ((const uint8_t *)bytes)[i], RELAXED);
+    }
+}
+
 #endif

@@ -1,0 +1,160 @@
+#include "engine/access.h"
+
+#include "engine/memory.h"
+#include "engine/poison.h"
+#include "engine/tsan.h"
+
+#ifdef ICFUZZ_TSAN
+#include <sanitizer/tsan_interface_atomic.h>
+#define CELL(bits) __tsan_atomic##bits
+#define ORDER __tsan_memory_order
+#define ATOMIC(bits, name, builtin, ...) __tsan_atomic##bits##_##name(__VA_ARGS__)
+#define ATOMIC_CAS(bits, cell, expected, ...) \
+    __tsan_atomic##bits##_compare_exchange_strong(cell, expected, __VA_ARGS__)
+#else
+#define CELL(bits) uint##bits##_t
+#define ORDER int
+#define ATOMIC(bits, name, builtin, ...) __atomic_##builtin(__VA_ARGS__)
+#define ATOMIC_CAS(bits, cell, expected, value, ...) \
+    __atomic_compare_exchange_n(cell, expected, value, false, __VA_ARGS__)
+#endif
+
+/* A store's old value is only for the story, so on real threads it may be out of date. */
+#define DEFINE_PERFORM(bits)                                                         \
+    AT_EVERY_POINT static inline uint64_t perform##bits(void *at, atomic_access a) { \
+        CELL(bits) *cell = at;                                                       \
+        CELL(bits) value = (CELL(bits))a.value;                                      \
+        CELL(bits) before = (CELL(bits))a.expected;                                  \
+        ORDER order = (ORDER)a.order;                                                \
+        switch (a.kind) {                                                            \
+        case IC_ATOMIC_LOAD:                                                         \
+            return (uint##bits##_t)ATOMIC(bits, load, load_n, cell, order);          \
+        case IC_ATOMIC_STORE:                                                        \
+            before = __atomic_load_n(cell, __ATOMIC_RELAXED);                        \
+            ATOMIC(bits, store, store_n, cell, value, order);                        \
+            break;                                                                   \
+        case IC_ATOMIC_EXCHANGE:                                                     \
+            before = ATOMIC(bits, exchange, exchange_n, cell, value, order);         \
+            break;                                                                   \
+        case IC_ATOMIC_ADD:                                                          \
+            before = ATOMIC(bits, fetch_add, fetch_add, cell, value, order);         \
+            break;                                                                   \
+        case IC_ATOMIC_OR:                                                           \
+            before = ATOMIC(bits, fetch_or, fetch_or, cell, value, order);           \
+            break;                                                                   \
+        default:                                                                     \
+            ATOMIC_CAS(bits, cell, &before, value, order, (ORDER)a.failure_order);   \
+        }                                                                            \
+        return (uint##bits##_t)before;                                               \
+    }
+
+DEFINE_PERFORM(8)
+DEFINE_PERFORM(16)
+DEFINE_PERFORM(32)
+DEFINE_PERFORM(64)
+
+AT_EVERY_POINT static inline uint64_t perform_whole(void *at, atomic_access a) {
+    if (a.size >= sizeof(uint32_t)) {
+        return a.size == sizeof(uint32_t) ? perform32(at, a) : perform64(at, a);
+    }
+    return a.size == sizeof(uint8_t) ? perform8(at, a) : perform16(at, a);
+}
+
+/* Only an aligned word is atomic. The others order nothing, and a sanitizer sees each byte. */
+__attribute__((noinline)) static uint64_t perform_bytewise(uint8_t *at, atomic_access a) {
+    uint64_t before = 0;
+    for (size_t i = 0; i < a.size; i++) {
+        atomic_access byte = {.kind = a.kind, .value = a.value >> 8 * i, .order = __ATOMIC_RELAXED};
+        before |= perform8(at + i, byte) << 8 * i;
+    }
+    return before;
+}
+
+static uint64_t value_after(atomic_access a, uint64_t before) {
+    switch (a.kind) {
+    case IC_ATOMIC_LOAD:
+        return before;
+    case IC_ATOMIC_ADD:
+        return before + a.value;
+    case IC_ATOMIC_OR:
+        return before | a.value;
+    case IC_ATOMIC_COMPARE_EXCHANGE:
+        return before == a.expected ? a.value : before;
+    default:
+        return a.value;
+    }
+}
+
+AT_EVERY_POINT uint64_t access_perform(logical_thread *t, atomic_access a) {
+    bool writes = a.kind != IC_ATOMIC_LOAD;
+    uint8_t *at = pointer_to(a.address);
+    if (a.in_code) {
+        at = code_space_writable(a.address);
+    } else if (t->watching != 0 || !memory_check_data(t, a.address, a.size)) {
+        asan_check(at, a.size, writes);
+    }
+    bool whole = a.kind > IC_ATOMIC_STORE || ((a.address | a.size) & (a.size - 1)) == 0;
+    tsan_call_from(t->pc);
+    uint64_t before = whole ? perform_whole(at, a) : perform_bytewise(at, a);
+    tsan_return();
+    if (in_operation(t)) {
+        uint8_t writing = a.kind == IC_ATOMIC_STORE ? EVENT_STORE : EVENT_UPDATE;
+        emit(t, (event){.kind = writes ? writing : EVENT_LOAD,
+                        .address = a.address,
+                        .size = (uint32_t)a.size,
+                        .before = before,
+                        .value = value_after(a, before) & UINT64_MAX >> (64 - 8 * a.size)});
+    }
+    return before;
+}
+
+void access_emit(logical_thread *t, uintptr_t address, const void *bytes, size_t size) {
+    uint64_t before = read_bytes(code_space_writable(address), size);
+    tsan_call_from(t->pc);
+    memcpy(code_space_writable(address), bytes, size);
+    tsan_return();
+    if (in_operation(t)) {
+        emit(t, (event){.kind = EVENT_STORE,
+                        .address = address,
+                        .size = (uint32_t)size,
+                        .before = before,
+                        .value = read_bytes(bytes, size)});
+    }
+}
+
+AT_EVERY_POINT void access_announce(logical_thread *t, uintptr_t address, size_t size,
+                                    ic_access_kind kind) {
+    if (in_operation(t)) {
+        emit(t, (event){.kind = kind == IC_ACCESS_WRITE ? EVENT_STORE : EVENT_LOAD,
+                        .announced = true,
+                        .address = address,
+                        .size = (uint32_t)size});
+    }
+}
+
+/* On x86-64 every aligned load acquires. The partners are ic_code_store32 and ic_code_store64. A
+ * plain write that races with a fetch is still reported. */
+AT_EVERY_POINT void access_fetch(logical_thread *t, uintptr_t address, size_t length,
+                                 size_t immediate) {
+    const code_space *code = t->engine->code;
+    if (code_space_granule(code, address)->fresh_from > code->syncs) {
+        engine_fail(t, "code-reused-without-sync", address,
+                    "New code is run where a core may still hold instructions of the old.",
+                    "an ic_code_sync since the old code was retired",
+                    say("none before %s", code_space_describe(code, address)));
+    }
+#ifdef ICFUZZ_TSAN
+    uintptr_t field = address + length - immediate;
+    for (uintptr_t word = address - address % 8; word < address + length; word += 8) {
+        perform64(code_space_writable(word), (atomic_access){.order = __ATOMIC_RELAXED});
+    }
+    if (immediate >= 4 && field % immediate == 0) {
+        perform_whole(code_space_writable(field),
+                      (atomic_access){.size = immediate, .order = __ATOMIC_ACQUIRE});
+    }
+#endif
+    (void)immediate;
+    if (in_operation(t)) {
+        emit(t, (event){.kind = EVENT_FETCH, .address = address, .size = (uint32_t)length});
+    }
+}

@@ -1,0 +1,47 @@
+/* The one place where shared memory is read and written, for hooks and for generated code alike.
+ * The sanitizers see each access as if the code at the thread's pc had made it. */
+#ifndef HARNESS_ENGINE_ACCESS_H
+#define HARNESS_ENGINE_ACCESS_H
+
+#include "engine/engine.h"
+
+typedef struct atomic_access {
+    ic_atomic_kind kind;
+    uintptr_t address;
+    size_t size; /* 1, 2, 4 or 8; in code, up to 8 */
+    uint64_t value;
+    uint64_t expected;
+    unsigned order;
+    unsigned failure_order;
+    bool in_code; /* the address is in the executable view, and the caller has checked it */
+} atomic_access;
+
+/* The thread has passed its point. Checks the memory, and returns what it held before. */
+uint64_t access_perform(logical_thread *t, atomic_access a);
+/* For bytes of code that no other thread can reach yet. */
+void access_emit(logical_thread *t, uintptr_t address, const void *bytes, size_t size);
+/* For an access that its announcer is about to make. */
+void access_announce(logical_thread *t, uintptr_t address, size_t size, ic_access_kind kind);
+/* For an instruction whose last `immediate` bytes are a displacement or a constant. */
+void access_fetch(logical_thread *t, uintptr_t address, size_t length, size_t immediate);
+
+/* Up to 8 bytes, unseen by ThreadSanitizer, which would take memcpy for a plain access. */
+static inline uint64_t read_bytes(const void *at, size_t size) {
+    uint64_t value = 0;
+    if (size >= sizeof value) {
+        __builtin_memcpy_inline(&value, at, sizeof value);
+        return value;
+    }
+    for (size_t i = 0; i < size; i++) {
+        value |= (uint64_t)((const volatile uint8_t *)at)[i] << 8 * i;
+    }
+    return value;
+}
+
+static inline void write_bytes(void *at, size_t size, uint64_t value) {
+    for (size_t i = 0; i < size; i++) {
+        ((volatile uint8_t *)at)[i] = (uint8_t)(value >> 8 * i);
+    }
+}
+
+#endif

@@ -1,0 +1,34 @@
+/* All memory whose address an implementation can see is at the same place in every process, so a
+ * protocol that hashes or compares pointers still replays.
+ *
+ * The base lies below where Linux loads programs, and in a range that AddressSanitizer,
+ * ThreadSanitizer and MemorySanitizer all leave to the application. Its upper half is not zero, so
+ * a pointer that is torn or cut to 32 bits is a wrong one. */
+#ifndef HARNESS_ENGINE_ADDRESS_MAP_H
+#define HARNESS_ENGINE_ADDRESS_MAP_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define ADDRESS_BASE UINT64_C(0x551000000000)
+#define ADDRESS_OF_AREA(number) (ADDRESS_BASE + ((uint64_t)(number) << 28))
+
+#define HEAP_ADDRESS ADDRESS_OF_AREA(1)
+#define CODE_ADDRESS ADDRESS_OF_AREA(2)
+#define WRITABLE_CODE_ADDRESS ADDRESS_OF_AREA(3)
+#define STACKS_ADDRESS ADDRESS_OF_AREA(4)
+#define HOST_ADDRESS ADDRESS_OF_AREA(5)
+
+static inline uint8_t *pointer_to(uintptr_t address) {
+    return (uint8_t *)address; // NOLINT(performance-no-int-to-ptr): events and registers hold these
+}
+
+/* Zeroed memory at that address, or anywhere if it is 0. It is kept for the life of the process. */
+void *address_map_reserve(uintptr_t address, size_t size, const char *purpose);
+void *address_map_file(uintptr_t address, size_t size, int protection, int file,
+                       const char *purpose);
+
+/* The system refused something that the harness cannot do without. Exits with status 3. */
+_Noreturn void setup_failure(const char *what);
+
+#endif

@@ -1,0 +1,72 @@
+#include "engine/engine.h"
+
+#include "engine/tsan.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+static logical_thread outsider = {.id = IC_NONE};
+_Thread_local logical_thread *current_thread = &outsider;
+
+engine *engine_create(const char *initialled) {
+    engine *e = calloc(1, sizeof *e);
+    if (e == NULL) {
+        setup_failure("memory for the engine");
+    }
+    e->heap = heap_create(initialled);
+    e->code = code_space_create();
+    for (uint32_t id = 0; id < MAX_THREADS; id++) {
+        e->threads[id].engine = e;
+        e->threads[id].id = id;
+    }
+    outsider.engine = e;
+    return e;
+}
+
+void engine_reset(engine *e, const script *given) {
+    e->script = *given;
+    e->issued = 0;
+    outsider.record = RECORD_END;
+    for (size_t kind = 0; kind < EVENT_KINDS; kind++) {
+        e->listeners[kind][0].hear = NULL;
+    }
+    heap_reset(e->heap);
+    code_space_reset(e->code);
+}
+
+void engine_listen(engine *e, unsigned kind, event_listener *hear, void *context) {
+    subscription *s = e->listeners[kind];
+    while (s->hear != NULL) {
+        s++;
+    }
+    assert(s < e->listeners[kind] + MAX_LISTENERS);
+    s[0] = (subscription){hear, context};
+    s[1].hear = NULL;
+}
+
+void engine_watch(logical_thread *t) {
+    tsan_look_away();
+    t->watching++;
+}
+
+void engine_unwatch(logical_thread *t) {
+    t->watching--;
+    tsan_look_back();
+}
+
+void engine_fail(logical_thread *t, const char *kind, uintptr_t address, const char *rule,
+                 const char *expected, const char *observed) {
+    engine_watch(t);
+    run_finding found = {0, say("safety:%s", kind), rule, expected, observed, ""};
+    emit(t, (event){.kind = EVENT_FINDING, .address = address, .detail = &found});
+    abort();
+}
+
+const char *engine_thread_name(const engine *e, uint32_t thread) {
+    return thread < e->script.threads ? e->script.thread_names[thread] : "harness";
+}
+
+const char *engine_point_name(const engine *e, point_id point) {
+    const char *name = e->script.point_name(e->script.context, point);
+    return name != NULL ? name : "an undeclared point";
+}

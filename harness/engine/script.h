@@ -1,0 +1,73 @@
+/* What the engine is given to run: records, and a way to perform the operation that each names. */
+#ifndef HARNESS_ENGINE_SCRIPT_H
+#define HARNESS_ENGINE_SCRIPT_H
+
+#include <icfuzz/contract.h>
+
+enum {
+    MAX_THREADS = 32,
+    MAX_OPERANDS = IC_OWN_OPERANDS,
+    NO_OPERATION = 0, /* the one opcode that means anything here */
+    RECORD_END = 0,   /* in place of a record's number, once they have run out */
+};
+
+/* The harness's own points. The stepper's come before the fetch of an instruction of that family,
+ * except POINT_CODE_LOAD, which lies between a fetch and its memory operand. Saved inputs hold
+ * these numbers. */
+typedef uint16_t point_id;
+enum {
+    POINT_NONE = 0,
+    POINT_ANY = 1, /* a counted stop: every point is an arrival */
+    POINT_CODE_MOV = 2,
+    POINT_CODE_CALL = 3,
+    POINT_CODE_JUMP = 4,
+    POINT_CODE_RETURN = 5,
+    POINT_CODE_OTHER = 6,
+    POINT_CODE_LOAD = 7,
+    POINT_OP_BEGIN = 8, /* before the thread starts an operation of the contract */
+    POINT_NUMBERS = 256,
+};
+
+/* It has no padding, so records that mean the same compare equal as bytes. */
+typedef struct record {
+    uint8_t thread;
+    uint8_t shortage; /* an ic_shortage */
+    uint8_t op;       /* an opcode */
+    uint8_t operands[MAX_OPERANDS];
+    uint8_t unused;
+    point_id stop_point; /* POINT_NONE, POINT_ANY or a named point */
+    uint16_t stop_skip;  /* arrivals to let pass: 0 parks at the first */
+} record;
+
+typedef enum run_target {
+    RUN_SEQUENTIAL,  /* ignores stops */
+    RUN_INTERLEAVED, /* fibers */
+    RUN_THREADS,     /* real threads */
+    RUN_TARGETS
+} run_target;
+
+typedef enum thread_status {
+    STATUS_IDLE,
+    STATUS_PARKED,
+    STATUS_BLOCKED,
+} thread_status;
+
+typedef struct script {
+    const record *records;
+    const size_t *count; /* a listener to EVENT_BETWEEN_RECORDS may add records */
+    run_target target;
+    uint32_t threads;
+    uint64_t *arrivals; /* POINT_NUMBERS counters to add to */
+
+    /* Each is called on the thread whose work it is. After the last record the threads wind down,
+     * one at a time, from the last to the first. */
+    void *context;
+    void (*perform)(void *context, const record *r);
+    void (*wind_down)(void *context);
+
+    /* For reports. */
+    const char *const *thread_names;
+    const char *(*point_name)(void *context, point_id point); /* null if there is no such point */
+} script;
+
+#endif

@@ -1,0 +1,104 @@
+#include "frontend/context.h"
+
+#include "engine/journal.h"
+#include "engine/memory.h"
+#include "engine/scheduler.h"
+#include "frontend/perform.h"
+#include "frontend/report.h"
+
+const char *const run_target_names[RUN_TARGETS] = {"sequential", "interleaved", "threads"};
+const char *const oracle_level_names[ORACLE_LEVELS] = {"safety", "invariants", "outcomes", "all"};
+
+run_context *run_create(void) {
+    run_context *run = address_map_reserve(HOST_ADDRESS, sizeof *run, "memory for the host");
+    run->engine = engine_create("holder");
+    return run;
+}
+
+static const char *point_name(void *context, point_id point) {
+    const run_context *run = context;
+    return vocabulary_point(point, run->options.impl);
+}
+
+/* Relaxed: real threads only add. */
+static void count_park(void *context, const event *parked) {
+    stats *totals = context;
+    __atomic_fetch_add(&totals->parked_at[parked->point], 1, __ATOMIC_RELAXED);
+    __atomic_fetch_add(&totals->preemptions, parked->point != POINT_OP_BEGIN, __ATOMIC_RELAXED);
+}
+
+/* An implementation with one way of unloading gets that one. */
+static bool unloads_concurrently(const input_header *header, const ic_impl *impl) {
+    bool has_pause = impl->operations[IC_OP_GC_PAUSE] != NULL;
+    bool has_phases = impl->operations[IC_OP_GC_MARK_END] != NULL;
+    return has_pause == has_phases ? header->concurrent_unloading : has_phases;
+}
+
+static void set_up(run_context *run, const input *in, const run_options *options) {
+    bool viewable = options->impl->views != NULL && options->target != RUN_THREADS;
+    run->in = in;
+    run->options = *options;
+    run->totals = options->totals != NULL ? options->totals : &run->own_totals;
+    run->level = viewable ? options->oracle : ORACLE_SAFETY;
+    run->config =
+        (ic_config){.threads = THREAD_COUNT,
+                    .java_threads = THREAD_GC,
+                    .nmethods = NMETHOD_SLOTS,
+                    .frames = STACK_DEPTH + 1,
+                    .stub_slots = in->header.stub_slots,
+                    .code_bytes = CODE_SPACE_BYTES,
+                    .concurrent_unloading = unloads_concurrently(&in->header, options->impl),
+                    .osr_shortcut = in->header.osr_shortcut,
+                    .reuse_code = in->header.reuse_code};
+    run->outcome = (run_outcome){0};
+    run->reporting = false;
+    run->program = (java_program){.next_phase = IC_OP_GC_MARK_START};
+    run->totals->inputs++;
+    run->totals->records += in->count;
+    engine_reset(run->engine, &(script){.records = in->records,
+                                        .count = &in->count,
+                                        .target = options->target,
+                                        .threads = THREAD_COUNT,
+                                        .arrivals = run->totals->arrivals,
+                                        .context = run,
+                                        .perform = perform_record,
+                                        .wind_down = perform_wind_down,
+                                        .thread_names = vocabulary_operand(OPERAND_THREAD)->words,
+                                        .point_name = point_name});
+}
+
+static void live_and_die(run_context *run) {
+    const ic_impl *impl = run->options.impl;
+    world_reset(&run->world);
+    run->vm = impl->create(&run->config, &run->world.host);
+    if (run->vm == NULL) {
+        report_finding(run, ORACLE_SAFETY, "no-vm", NO_SUBJECT,
+                       "The implementation fails to start with memory to spare.", "a VM", "null");
+    }
+    emit(current_thread, (event){.kind = EVENT_VM_CREATED});
+    world_populate(&run->world, impl, run->vm);
+    scheduler_of(run->engine)->run_script(run->engine);
+    emit(current_thread, (event){.kind = EVENT_VM_ENDING});
+    impl->destroy(run->vm);
+    memory_check_leaks(current_thread);
+    emit(current_thread, (event){.kind = EVENT_RUN_PASSED});
+}
+
+run_outcome run_input(run_context *run, const input *in, const run_options *options,
+                      run_observer oracles) {
+    set_up(run, in, options);
+    if (options->journal != NULL) {
+        journal_attach(options->journal, run->engine);
+    }
+    oracles.attach(oracles.context, run);
+    if (options->observer.attach != NULL) {
+        options->observer.attach(options->observer.context, run);
+    }
+    engine_listen(run->engine, EVENT_PARK, count_park, run->totals);
+    engine_listen(run->engine, EVENT_FINDING, report_conclude, run);
+    if (_setjmp(run->engine->caller) == 0) {
+        live_and_die(run);
+    }
+    run->in = NULL;
+    return run->outcome;
+}

@@ -1,0 +1,35 @@
+/* The fuzz build's side of <icfuzz/jdk17.h>. */
+#include "engine/engine.h"
+#include "frontend/input/vocabulary.h"
+#include "model/events.h"
+
+#include <icfuzz/jdk17.h>
+
+static bool is_followed(const logical_thread *t) {
+    return in_operation(t) && !on_real_threads(t->engine);
+}
+
+/* Listeners index by these fields. */
+static bool is_well_formed(const ic_step *step) {
+    bool needs_site = step->kind == IC_STEP_SET_SITE || step->kind == IC_STEP_FINALIZE_STUB ||
+                      step->kind == IC_STEP_RESERVE_STUB || step->kind == IC_STEP_CLEAR_STATIC_STUB;
+    return step->kind < IC_STEP_KINDS &&
+           (step->nmethod < NMETHOD_SLOTS || (step->nmethod == IC_NONE && !needs_site)) &&
+           (step->site < SITE_COUNT || (step->site == IC_NONE && !needs_site));
+}
+
+void ic_announce(ic_step step) {
+    logical_thread *t = current_thread;
+    if (is_followed(t)) {
+        t->pc = (uintptr_t)__builtin_return_address(0);
+        emit(t, (event){.kind = is_well_formed(&step) ? EVENT_STEP : EVENT_MALFORMED_STEP,
+                        .size = step.kind,
+                        .detail = &step});
+    }
+}
+
+void ic_note_read(ic_variable variable, uint32_t id) {
+    if (is_followed(current_thread)) {
+        emit(current_thread, (event){.kind = EVENT_VARIABLE_READ, .size = variable, .value = id});
+    }
+}

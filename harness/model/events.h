@@ -1,0 +1,28 @@
+/* What the model of JDK 17 adds to the events. There are none of these on real threads. */
+#ifndef HARNESS_MODEL_EVENTS_H
+#define HARNESS_MODEL_EVENTS_H
+
+#include "frontend/events.h"
+
+enum {
+    EVENT_STEP = FRONTEND_EVENT_KINDS, /* size: its kind. detail: the ic_step */
+    EVENT_MALFORMED_STEP,              /* likewise */
+    EVENT_VARIABLE_READ,               /* size: the ic_variable. value: its id */
+    EVENT_SITUATION, /* size, before, value: a combination of facts about the protocol's state */
+    /* Only for a journal. size: a note_kind. text: a phrase for people. address and before: what it
+     * is about, as for a finding. */
+    EVENT_NOTE,
+    MODEL_EVENT_KINDS
+};
+
+_Static_assert((int)MODEL_EVENT_KINDS <= (int)EVENT_KINDS, "the engine has no room for these");
+
+typedef enum note_kind {
+    NOTE_STEP,
+    NOTE_SITE,
+    NOTE_NMETHOD,
+    NOTE_HOLDER,
+    NOTE_STUB,
+} note_kind;
+
+#endif
