@@ -36,7 +36,8 @@ rm -rf "$work"
 mkdir -p "$work" "$OUT"
 cd "$work"
 
-# compile PART FLAG... <<< SOURCES: the objects go to PART/, and their names to PART.list.
+# compile PART FLAG... <<< SOURCES: the objects go to PART/, and their names to PART.list. A tail
+# call would hide who called a hook or raised a finding, and give one failure several crash states.
 compile() {
     local part=$1 source object
     shift
@@ -46,7 +47,7 @@ compile() {
         echo "$object" >>"$part.list"
         printf '%s\0' "$source" -o "$object"
     done | xargs -0 -n 3 -P "$(nproc)" "${cc[@]}" -std=c17 -D_GNU_SOURCE -DIC_HOOKED \
-        -I"$project/include" "$@" -c
+        -fno-optimize-sibling-calls -I"$project/include" "$@" -c
 }
 
 # The same, with the sanitizer but without feedback to the engine: only the code under test should
@@ -61,9 +62,7 @@ lines() {
 
 lines 'src:*' >everything
 version=$(sed -En 's/^project\(icfuzz VERSION ([0-9.]+).*/\1/p' "$project/CMakeLists.txt")
-# A finding's crash state includes the function that raised it. A tail call would put that
-# function's caller there instead, and give one failure several states.
-harness=(-I"$project/harness" -DICFUZZ_VERSION="\"$version\"" -fno-optimize-sibling-calls)
+harness=(-I"$project/harness" -DICFUZZ_VERSION="\"$version\"")
 
 lines "$project"/impl_fast/**/*.c | compile fast
 lines "$project"/harness/frontend/input/**/*.c "$project/targets/fuzz_scenario.c" |

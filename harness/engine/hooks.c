@@ -197,7 +197,8 @@ void ic_code_sync(void) {
         t->engine->code->syncs++;
     } else if (syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0) ||
                syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0)) {
-        setup_failure("a core-serialising membarrier");
+        setup_failure("membarrier with SYNC_CORE, which only --target threads needs, and which "
+                      "gVisor and Linux before 4.16 lack");
     }
 }
 

@@ -1,9 +1,9 @@
 # Reads the LLVM IR of one source, and prints FILE:LINE: KIND for each atomic access before which no
 # hook lets another thread run. SOURCES in the environment is the plug-in's folder.
 #
-# An atomic is hooked if it is in icfuzz's headers, if it follows an ic_access of its address or in
-# the same macro, or if it is the first of its block after a hook that has no address to compare:
-# ic_pass, ic_spin, or ic_code_access, which names the other view of the code.
+# An atomic is hooked if it follows an ic_access of its address or in the same macro, or if it is
+# the first of its block after a hook that has no address to compare: ic_pass, ic_spin, or
+# ic_code_access, which names the other view of the code.
 
 # The value of `name: VALUE` in a line of metadata.
 function field(line, name) {
@@ -111,6 +111,9 @@ BEGIN { sources = ENVIRON["SOURCES"] "/" }
     if ($0 ~ /@ic_access\(/) {
         announced[number(first_pointer($0))]
         hooked[location]
+        passed = 0
+    } else if ($0 ~ /@ic_atomic_/) {
+        passed = 0 # the harness makes this access, and the point was for it
     } else if ($0 ~ /@ic_(pass|spin|code_access)\(/) {
         passed = 1
     } else if ((kind = kind_of($0)) != "") {
@@ -127,8 +130,6 @@ BEGIN { sources = ENVIRON["SOURCES"] "/" }
 
 END {
     for (location in kinds) {
-        if (file_of(location) !~ /\/include\/icfuzz\/[^\/]*$/) {
-            print place(location) ": " kinds[location]
-        }
+        print place(location) ": " kinds[location]
     }
 }
