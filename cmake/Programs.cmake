@@ -73,9 +73,12 @@ add_program(libfuzzer-address/fuzz_scenario IMPL impl-libfuzzer-address
             FLAGS ${SANITIZE_address} -fsanitize=fuzzer)
 
 add_impl_part(impl-plain -fPIC)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(GLIB REQUIRED glib-2.0>=2.68)
 add_harness_part(cli SOURCES ${CLI_SOURCES})
+target_include_directories(cli SYSTEM PRIVATE ${GLIB_INCLUDE_DIRS})
 add_program(bin/icfuzz IMPL impl-plain WHOLE cli harness-none reference-none
-            FLAGS -lcapstone -ljansson -lm)
+            FLAGS ${GLIB_LDFLAGS} -lcapstone -ljansson -lm)
 
 # afl-clang-fast is tied to the distribution's default clang, which may be too old. AFL++'s runtime
 # also serves clang's own trace-pc-guard, and its driver makes a libFuzzer target persistent.

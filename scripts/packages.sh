@@ -51,6 +51,8 @@ missing_packages() {
             has_program ninja || echo ninja-build
             has_header capstone/capstone.h || echo libcapstone-dev
             has_header jansson.h || echo libjansson-dev
+            has_program pkg-config || echo pkgconf
+            pkg-config --exists glib-2.0 2>/dev/null || echo libglib2.0-dev
             ;;
         afl) has_program afl-fuzz || echo afl++ ;;
         afl-compiler) # it runs a clang of its own, which is known only once afl++ is installed

@@ -2,108 +2,65 @@
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/input_file.h"
-#include "cli/plugin.h"
+#include "cli/system/files.h"
 #include "frontend/input/derived.h"
 
 #include <err.h>
 
-static error_t parse_decode(int key, char *argument, struct argp_state *state) {
-    return argument_single(key, argument, state, "file", (const char **)state->input);
-}
-
 int command_decode(int argc, char **argv) {
-    static const struct argp parser = {
-        .parser = parse_decode,
-        .args_doc = "FILE",
-        .doc = "Prints an input as text, on standard output.",
-        .children = plugin_children,
-    };
-    const char *file = NULL;
-    argp_parse(&parser, argc, argv, 0, NULL, (void *)&file);
-    static input in;
-    if (!input_file_load(file, &in)) {
+    bool binary = false;
+    const usage use = {"FILE", "Prints an input as text, on standard output.", .noun = "file",
+                       .binary = &binary};
+    input in;
+    if (!input_file_load(arguments_parse(argc, argv, &use)[0], binary, &in)) {
         return EXIT_USAGE;
     }
-    text_print(stdout, &in, &icfuzz_implementation);
+    input_file_save("-", &in, FILE_SCENARIO, NULL);
     return EXIT_CLEAN;
 }
 
-typedef struct encode_request {
-    const char *file;
-    const char *output;
-} encode_request;
-
-static error_t parse_encode(int key, char *argument, struct argp_state *state) {
-    encode_request *asked = state->input;
-    switch (key) {
-    case 'o':
-        asked->output = argument;
-        return 0;
-    case ARGP_KEY_END:
-        if (asked->output == NULL) {
-            argp_error(state, "name the file to write, with -o");
-        } else if (input_file_is_text(asked->output)) {
-            argp_error(state, "%s would hold binary, but a .ic file is always text", asked->output);
-        }
-        return 0;
-    default:
-        return argument_single(key, argument, state, "file", &asked->file);
-    }
-}
-
 int command_encode(int argc, char **argv) {
-    static const struct argp_option options[] = {
-        {"output", 'o', "OUT", 0, "The file to write", 0},
+    bool binary = false;
+    const char *output = NULL;
+    const option options[] = {
+        {"output", "OUT", "The file to write", 'o', .text = &output,
+         .if_missing = "name the file to write, with -o"},
         {0},
     };
-    static const struct argp parser = {
-        .options = options,
-        .parser = parse_encode,
-        .args_doc = "FILE -o OUT",
-        .doc = "Writes an input in the binary form, which has no comments or expectations.",
-        .children = plugin_children,
-    };
-    encode_request asked = {0};
-    argp_parse(&parser, argc, argv, 0, NULL, &asked);
-    static input in;
-    if (!input_file_load(asked.file, &in)) {
+    const usage use = {"FILE -o OUT",
+                       "Writes an input in the binary form, which has no comments or expectations.",
+                       options, .noun = "file", .binary = &binary};
+    const char *file = arguments_parse(argc, argv, &use)[0];
+    if (!is_standard_stream(output) && input_file_kind(output) != FILE_BINARY) {
+        errx(EXIT_USAGE, "%s would hold binary, but a .ic file is always text", printable(output));
+    }
+    input in;
+    if (!input_file_load(file, binary, &in)) {
         return EXIT_USAGE;
     }
-    input_file_save(asked.output, &in, NULL);
+    output_require(output, FILE_BINARY, file);
+    input_file_save(output, &in, FILE_BINARY, NULL);
     if (in.expectation_count > 0) {
         warnx("the binary form has no expectations: %zu left out", in.expectation_count);
     }
     return EXIT_CLEAN;
 }
 
-typedef void derivation(FILE *out, const ic_impl *impl);
-
-static error_t parse_vocabulary(int key, char *argument, struct argp_state *state) {
-    static const char *const names[] = {"records", "scenario"};
-    static derivation *const dictionaries[] = {derived_record_dictionary,
-                                               derived_scenario_dictionary};
-    if (key != 'd') {
-        return ARGP_ERR_UNKNOWN;
-    }
-    derivation **chosen = (derivation **)state->input;
-    *chosen = dictionaries[argument_choice(state, "--dictionary", argument, names, 2)];
-    return 0;
-}
-
 int command_vocabulary(int argc, char **argv) {
-    static const struct argp_option options[] = {
-        {"dictionary", 'd', "records|scenario", 0,
-         "Print an engine's dictionary instead: for binary inputs, or for fuzz_scenario", 0},
+    static const char *const names[] = {"records", "scenario"};
+    static void (*const derivations[])(FILE *out, const ic_impl *impl) = {
+        derived_record_dictionary, derived_scenario_dictionary, derived_reference_page};
+    unsigned chosen = G_N_ELEMENTS(names);
+    const option options[] = {
+        {"dictionary", "records|scenario",
+         "Print an engine's dictionary instead: for binary inputs, or for fuzz_scenario", 'd',
+         .number = &chosen, .most = G_N_ELEMENTS(names) - 1, .choices = names},
         {0},
     };
-    static const struct argp parser = {
-        .options = options,
-        .parser = parse_vocabulary,
-        .doc = "Prints every operation, operand, expectation and point, as Markdown.",
-        .children = plugin_children,
-    };
-    derivation *print = derived_reference_page;
-    argp_parse(&parser, argc, argv, 0, NULL, (void *)&print);
-    print(stdout, &icfuzz_implementation);
+    const usage use = {.help =
+                           "Prints every operation, operand, expectation and point, as Markdown.",
+                       .options = options};
+    arguments_parse(argc, argv, &use);
+    derivations[chosen](stdout, &icfuzz_implementation);
     return EXIT_CLEAN;
 }

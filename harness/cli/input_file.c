@@ -1,80 +1,130 @@
 #include "cli/input_file.h"
 
 #include "cli/system/files.h"
+#include "cli/system/status.h"
 
 #include <err.h>
-#include <errno.h>
 #include <stdlib.h>
-#include <string.h>
-#include <strings.h>
 
-bool input_file_is_text(const char *name) {
+enum {
+    NAME_DIGITS = 16
+};
+
+static bool is_named_as_scenario(const char *name) {
     const char *dot = strrchr(name, '.');
-    return dot != NULL && strcasecmp(dot, ".ic") == 0;
+    return dot != NULL && g_ascii_strcasecmp(dot, ".ic") == 0;
 }
 
-static bool interpret(const char *name, contents file, input *in, bool quiet) {
-    const ic_impl *impl = &icfuzz_implementation;
+static input_form read_as_scenario(const char *shown, const GString *file, file_kind kind,
+                                   input *in) {
     text_error error = {0};
-    if (input_file_is_text(name)) {
-        bool parsed = text_parse(in, file.data, file.size, impl, &error);
-        if (!parsed && !quiet) {
-            fprintf(stderr, "%s:%u: %s\n", name, error.line, error.message);
+    if (text_parse(in, file->str, file->len, &icfuzz_implementation, &error)) {
+        return FORM_SCENARIO;
+    }
+    if (kind == FILE_WIDE_TEXT) {
+        fprintf(stderr, "%s:1: this is %s: save it as UTF-8\n", shown, file_kind_noun(kind));
+    } else if (kind == FILE_TRACE) {
+        fprintf(stderr, "%s:1: this is %s: give it to `icfuzz conform`\n", shown,
+                file_kind_noun(kind));
+    } else {
+        fprintf(stderr, "%s:%u: %s\n", shown, error.line, error.message);
+    }
+    if (!is_named_as_scenario(shown)) {
+        warnx("%s is %s; --binary would read it as a binary input", shown,
+              file->len == 0 ? "empty" : "text, but not a valid scenario");
+    }
+    return FORM_UNREADABLE;
+}
+
+/* An engine can make a broken scenario by mutating a good one, and ran it as binary. */
+static input_form read_as_target(const char *name, const GString *file, input *in) {
+    text_error error = {0};
+    if (!text_or_binary(in, (const uint8_t *)file->str, file->len, &icfuzz_implementation,
+                        &error)) {
+        fprintf(stderr, "%s:%u: %s\n", printable(name), error.line, error.message);
+        warnx("%s is read as a binary input, as a target would", printable(name));
+        return FORM_BINARY;
+    }
+    return text_is_scenario(file->str, file->len) ? FORM_SCENARIO : FORM_BINARY;
+}
+
+input_form input_file_load(const char *name, bool binary, input *in) {
+    g_autoptr(GString) file = file_read(name, TEXT_MAX_BYTES);
+    if (file == NULL) {
+        warn("%s", printable(name));
+        return FORM_UNREADABLE;
+    }
+    bool scenario = is_named_as_scenario(name);
+    input_form form = FORM_BINARY;
+    if (binary) {
+        input_decode(in, (const uint8_t *)file->str, file->len, &icfuzz_implementation);
+    } else if (!scenario && file_is_from_engine(name, file)) {
+        form = read_as_target(name, file, in);
+    } else {
+        file_kind kind = file_kind_of(file);
+        if (file->len > TEXT_MAX_BYTES && kind != FILE_TRACE) {
+            warnx("%s: too large: an input file holds at most %d bytes", printable(name),
+                  TEXT_MAX_BYTES);
+            return FORM_UNREADABLE;
         }
-        return parsed;
+        form = scenario || kind != FILE_BINARY ? read_as_scenario(printable(name), file, kind, in)
+                                               : read_as_target(name, file, in);
     }
-    /* An engine can make a broken scenario by mutating a good one, and ran it as binary. */
-    if (!text_or_binary(in, (const uint8_t *)file.data, file.size, impl, &error) && !quiet) {
-        fprintf(stderr, "%s:%u: %s\n", name, error.line, error.message);
-        warnx("%s is not named *.ic, so it is read as a binary input, as a target would", name);
+    if (form == FORM_BINARY && file->len > INPUT_MAX_BYTES) {
+        warnx("%s: only the first %d records of an input are read", printable(name),
+              INPUT_MAX_RECORDS);
     }
-    if (file.size > INPUT_MAX_BYTES && !quiet && !text_is_scenario(file.data, file.size)) {
-        warnx("%s: only the first %d records of an input are read", name, INPUT_MAX_RECORDS);
-    }
-    return true;
-}
-
-static bool load(const char *name, input *in, bool quiet) {
-    contents file;
-    if (file_read(name, INPUT_FILE_MAX_BYTES, &file)) {
-        bool loaded = interpret(name, file, in, quiet);
-        free(file.data);
-        return loaded;
-    }
-    if (!quiet && errno == EFBIG) {
-        warnx("%s: too large: an input file holds at most %d bytes", name, INPUT_FILE_MAX_BYTES);
-    } else if (!quiet) {
-        warn("%s", name);
-    }
-    return false;
-}
-
-bool input_file_load(const char *name, input *in) {
-    return load(name, in, false);
+    return form;
 }
 
 bool input_file_load_quietly(const char *name, input *in) {
-    return load(name, in, true);
+    g_autoptr(GString) file = file_read(name, TEXT_MAX_BYTES);
+    text_error error;
+    return file != NULL && (text_or_binary(in, (const uint8_t *)file->str, file->len,
+                                           &icfuzz_implementation, &error) ||
+                            !is_named_as_scenario(name));
 }
 
-void input_file_save(const char *name, const input *in, const char *comment) {
-    if (!input_file_is_text(name)) {
-        uint8_t bytes[INPUT_MAX_BYTES];
-        file_write(name, bytes, input_encode(in, bytes, sizeof bytes));
-        return;
+bool input_file_tested_nothing(const char *name, input_form form, const input *in) {
+    bool idle = form == FORM_SCENARIO && in->count == 0;
+    if (idle) {
+        warnx("%s has no records, so it tests nothing", printable(name));
     }
-    contents text = {0};
-    FILE *out = allocated(open_memstream(&text.data, &text.size));
+    return idle;
+}
+
+file_kind input_file_kind(const char *name) {
+    return is_named_as_scenario(name) || is_standard_stream(name) ? FILE_SCENARIO : FILE_BINARY;
+}
+
+GString *input_contents(const input *in, file_kind kind, const char *comment) {
+    if (kind == FILE_BINARY) {
+        uint8_t bytes[INPUT_MAX_BYTES];
+        return g_string_new_len((char *)bytes, (gssize)input_encode(in, bytes, sizeof bytes));
+    }
+    g_autofree char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    if (out == NULL) {
+        err(EXIT_BROKEN, "cannot print an input");
+    }
     if (comment != NULL) {
         fprintf(out, "# %s\n", comment);
     }
     text_print(out, in, &icfuzz_implementation);
     fclose(out);
-    file_write(name, text.data, text.size);
-    free(text.data);
+    return g_string_new(text);
 }
 
-uint64_t input_hash(const input *in) {
+void input_file_save(const char *name, const input *in, file_kind kind, const char *comment) {
+    g_autoptr(GString) contents = input_contents(in, kind, comment);
+    file_write(name, contents);
+}
+
+char *input_name(const input *in) {
     uint8_t bytes[INPUT_MAX_BYTES];
-    return content_hash(bytes, input_encode(in, bytes, sizeof bytes));
+    char *name =
+        g_compute_checksum_for_data(G_CHECKSUM_SHA1, bytes, input_encode(in, bytes, sizeof bytes));
+    name[NAME_DIGITS] = '\0';
+    return name;
 }

@@ -1,21 +1,30 @@
-/* Inputs as users keep them: a `.ic` file is always text; any other is read as a target would. */
+/* Inputs as users keep them. A `.ic` file is always a scenario, and so is any other text, unless an
+ * engine has named it. The rest is read as a target would read it. */
 #ifndef HARNESS_CLI_INPUT_FILE_H
 #define HARNESS_CLI_INPUT_FILE_H
 
+#include "cli/file_kind.h"
 #include "frontend/input/text.h"
 
-enum {
-    INPUT_FILE_MAX_BYTES = TEXT_MAX_BYTES
-};
+typedef enum input_form {
+    FORM_UNREADABLE, /* false */
+    FORM_BINARY,
+    FORM_SCENARIO,
+} input_form;
 
-bool input_file_is_text(const char *name);
-/* Returns false, having said why on standard error. */
-bool input_file_load(const char *name, input *in);
-/* The same without a word. */
+/* Says on standard error why a file is unreadable. `binary` is the flag --binary. */
+input_form input_file_load(const char *name, bool binary, input *in);
+/* For a seed or an engine's file, of which nothing need be said. */
 bool input_file_load_quietly(const char *name, input *in);
-/* Text or binary, as the name says. Text starts with `comment`, unless that is null. */
-void input_file_save(const char *name, const input *in, const char *comment);
-/* Of the binary form, so two files that mean the same have the same hash. */
-uint64_t input_hash(const input *in);
+/* For an input that has passed. If it is a scenario with no records, says so and returns true. */
+bool input_file_tested_nothing(const char *name, input_form form, const input *in);
+
+/* FILE_SCENARIO or FILE_BINARY, as the name of an output asks. */
+file_kind input_file_kind(const char *name);
+/* The contents of a file of that kind. A scenario starts with `comment`, unless that is null. */
+GString *input_contents(const input *in, file_kind kind, const char *comment);
+void input_file_save(const char *name, const input *in, file_kind kind, const char *comment);
+/* A checksum of the binary form, so two files that mean the same get the same name. */
+char *input_name(const input *in);
 
 #endif

@@ -1,11 +1,7 @@
 /* The `icfuzz` tool: finds the command and runs it. */
 #include "cli/commands.h"
 #include "cli/plugin.h"
-#include "cli/system/words.h"
-
-#include <argp.h>
-#include <err.h>
-#include <string.h>
+#include "cli/system/terminal.h"
 
 typedef struct command {
     const char *name;
@@ -54,7 +50,7 @@ static error_t parse(int key, char *argument, struct argp_state *state) {
             return 0;
         }
     }
-    argp_error(state, "there is no command '%s'", argument);
+    argp_error(state, "there is no command '%s'", printable(argument));
     return 0;
 }
 
@@ -81,19 +77,12 @@ static request find_command(int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
-    setvbuf(stdout, NULL, _IOLBF, 0);
+    terminal_open();
     argp_err_exit_status = EXIT_USAGE;
-    plugin_note_arguments(argc, argv);
     request asked = find_command(argc, argv);
     if (asked.command == NULL) {
         return EXIT_USAGE;
     }
-    static path title;
-    title = path_of("icfuzz %s", asked.command->name);
-    argv[asked.position] = title.text;
-    int status = asked.command->run(argc - asked.position, argv + asked.position);
-    if (status == EXIT_CLEAN && (fflush(stdout) != 0 || ferror(stdout))) {
-        errx(EXIT_BROKEN, "cannot write to standard output");
-    }
-    return status;
+    argv[asked.position] = (char *)interned("icfuzz %s", asked.command->name);
+    return asked.command->run(argc - asked.position, argv + asked.position);
 }

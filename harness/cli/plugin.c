@@ -1,99 +1,110 @@
 #include "cli/plugin.h"
 
 #include "cli/system/files.h"
-#include "cli/system/layout.h"
 #include "cli/system/process.h"
 #include "cli/system/status.h"
 #include "frontend/run.h"
 
 #include <err.h>
-#include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
+#include <sys/wait.h>
 
 enum {
-    KEY_IMPL = 0x100
+    KEY_IMPL = 0x100,
+    TREE_DIGITS = 16,
 };
 
 /* Tells the tool in the plug-in's tree that it is that tool, and where it was built from. */
 static const char origin_variable[] = "ICFUZZ_IMPL_ORIGIN";
 
-static words original_arguments;
-static const char *folder;
-static path origin; /* layout_programs() of the tool that the user started */
+/* It is linked into this process, so there is only one. */
+static struct {
+    const char *folder;
+    const char *origin; /* programs_folder() of the tool that the user started */
+    GHashTable *built;  /* configurations */
+} plugin;
 
-void plugin_note_arguments(int argc, char **argv) {
-    for (int i = 0; i < argc; i++) {
-        words_add(&original_arguments, "%s", argv[i]);
+/* The folder above bin/. */
+static const char *prefix(void) {
+    g_autofree char *self = realpath("/proc/self/exe", NULL);
+    if (self == NULL) {
+        err(EXIT_BROKEN, "/proc/self/exe");
     }
+    g_autofree char *above = g_canonicalize_filename("../..", self);
+    return g_intern_string(above);
+}
+
+/* It holds build-impl, and a folder ENGINE-SANITIZER for each configuration. */
+static const char *programs_folder(void) {
+    const char *installed = interned("%s/lib/icfuzz", prefix());
+    return file_exists(installed) ? installed : prefix();
+}
+
+const char *shared_path(const char *name) {
+    return interned("%s/share/icfuzz/%s", prefix(), name);
 }
 
 const char *plugin_folder(void) {
-    return folder;
+    return plugin.folder;
 }
 
-/* One tree for each pair of plug-in and copy of icfuzz. */
-static path cached_tree(const char *sources) {
-    path pair = path_of("%s\n%s", sources, origin.text);
-    uint64_t hash = content_hash(pair.text, strlen(pair.text));
-    const char *cache = getenv("XDG_CACHE_HOME");
-    const char *home = getenv("HOME");
-    if (cache != NULL && cache[0] == '/') {
-        return path_of("%s/icfuzz/%016" PRIx64, cache, hash);
-    }
-    if (home == NULL) {
-        errx(EXIT_BROKEN, "--impl needs a place to build: set XDG_CACHE_HOME or HOME");
-    }
-    return path_of("%s/.cache/icfuzz/%016" PRIx64, home, hash);
-}
-
+/* build-impl decides what is out of date. */
 static void build(const char *tree, const char *product) {
-    launch how = {.output = STDERR_FILENO};
-    words_add(&how.arguments, "%s/build-impl", origin.text);
-    words_add(&how.arguments, "%s%s", folder[0] == '-' ? "./" : "", folder);
-    words_add(&how.arguments, "%s", tree);
-    words_add(&how.arguments, "%s", product);
-    int status = process_wait(process_start(&how));
+    launch how = launch_of(interned("%s/build-impl", plugin.origin), -1);
+    strings_add(how.arguments, "%s%s", plugin.folder[0] == '-' ? "./" : "", plugin.folder);
+    strings_add(how.arguments, "%s", tree);
+    strings_add(how.arguments, "%s", product);
+    g_autofree char *said = NULL;
+    int status = process_run(&how, &said);
+    fputs(said, stderr);
+    if (status == W_EXITCODE(EXIT_USAGE, 0)) {
+        exit(EXIT_USAGE);
+    }
     if (status != 0) {
-        exit(status == EXIT_USAGE ? EXIT_USAGE : EXIT_BROKEN); /* the script has said why */
+        errx(EXIT_BROKEN, "cannot build %s in %s", product, printable(tree));
     }
 }
 
 static _Noreturn void build_and_hand_over(void) {
-    path sources;
-    if (realpath(folder, sources.text) == NULL) {
-        err(EXIT_USAGE, "--impl %s", folder);
+    g_autofree char *sources = realpath(plugin.folder, NULL);
+    if (sources == NULL) {
+        err(EXIT_USAGE, "--impl %s", printable(plugin.folder));
     }
-    origin = layout_programs();
-    path tree = cached_tree(sources.text);
-    build(tree.text, "bin/icfuzz");
+    /* One tree for each pair of plug-in and copy of icfuzz. */
+    plugin.origin = programs_folder();
+    g_autofree char *pair = g_compute_checksum_for_string(
+        G_CHECKSUM_SHA1, interned("%s\n%s", sources, plugin.origin), -1);
+    const char *cache = g_get_user_cache_dir();
+    cache = g_path_is_absolute(cache) ? cache : interned("%s/.cache", g_get_home_dir());
+    const char *tree = interned("%s/icfuzz/%.*s", cache, TREE_DIGITS, pair);
+    build(tree, "bin/icfuzz");
     process_clean_up();
 
-    path tool = path_of("%s/bin/icfuzz", tree.text);
-    setenv(origin_variable, origin.text, 1);
-    execv(tool.text, original_arguments.items);
-    err(EXIT_BROKEN, "cannot start %s", tool.text);
-}
-
-static void build_once(const char *configuration) {
-    static words built;
-    if (!words_contain(&built, configuration)) {
-        words_add(&built, "%s", configuration);
-        build(layout_programs().text, configuration);
+    /* From the kernel, since argp has reordered ours. */
+    g_autoptr(GString) line = file_read("/proc/self/cmdline", SIZE_MAX);
+    g_autoptr(GPtrArray) arguments = g_ptr_array_new();
+    for (size_t at = 0; line != NULL && at < line->len; at += strlen(line->str + at) + 1) {
+        g_ptr_array_add(arguments, line->str + at);
     }
+    g_ptr_array_add(arguments, NULL);
+    const char *tool = interned("%s/bin/icfuzz", tree);
+    g_setenv(origin_variable, plugin.origin, true);
+    execv(tool, (char **)arguments->pdata);
+    err(EXIT_BROKEN, "cannot start %s", printable(tool));
 }
 
-path program_path(const char *engine, const char *sanitizer, const char *name) {
-    path configuration = path_of("%s-%s", engine, sanitizer);
-    if (folder != NULL) {
-        path model = path_of("%s/%s/%s", origin.text, configuration.text, name);
-        if (!file_exists(model.text)) {
+const char *program_path(const char *engine, const char *sanitizer, const char *name) {
+    const char *configuration = interned("%s-%s", engine, sanitizer);
+    if (plugin.folder != NULL) {
+        const char *model = interned("%s/%s/%s", plugin.origin, configuration, name);
+        if (!file_exists(model)) {
             return model; /* without it there are no parts to link the plug-in with */
         }
-        build_once(configuration.text);
+        if (g_hash_table_add(plugin.built, (void *)configuration)) {
+            build(programs_folder(), configuration);
+        }
     }
-    return path_of("%s/%s/%s", layout_programs().text, configuration.text, name);
+    return interned("%s/%s/%s", programs_folder(), configuration, name);
 }
 
 // NOLINTNEXTLINE(readability-non-const-parameter): argp fixes the type
@@ -101,16 +112,16 @@ static error_t parse(int key, char *argument, struct argp_state *state) {
     if (key != KEY_IMPL) {
         return ARGP_ERR_UNKNOWN;
     }
-    if (folder != NULL) {
+    if (plugin.folder != NULL) {
         argp_error(state, "--impl is given twice");
     }
-    folder = argument;
-    const char *handed_over_by = getenv(origin_variable);
-    if (handed_over_by == NULL) {
+    plugin.folder = argument;
+    plugin.origin = g_intern_string(g_getenv(origin_variable));
+    plugin.built = g_hash_table_new(g_str_hash, g_str_equal);
+    if (plugin.origin == NULL) {
         build_and_hand_over();
     }
-    origin = path_of("%s", handed_over_by);
-    unsetenv(origin_variable);
+    g_unsetenv(origin_variable);
     if (!run_accepts(&icfuzz_implementation)) {
         exit(EXIT_BROKEN);
     }

@@ -2,178 +2,145 @@
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/input_file.h"
-#include "cli/json.h"
 #include "cli/system/files.h"
-#include "cli/system/progress.h"
+#include "cli/system/terminal.h"
 #include "cli/trial/trial.h"
 
 #include <err.h>
-#include <stdlib.h>
-#include <string.h>
-
-enum {
-    KEY_JSON = 0x300
-};
-
-typedef struct request {
-    setup_flags flags;
-    bool json;
-    const char *folder;
-} request;
 
 typedef struct group {
-    signature signature;
-    words files;
+    const char *signature;
+    GPtrArray *files;
     const char *smallest;
     size_t records; /* of the smallest */
     setup setup;    /* on which the smallest fails */
 } group;
 
 typedef struct sorting {
-    group *groups;
-    size_t group_count;
-    words passed;
-    words unreadable;
+    workers crew;
+    setups choices;
+    bool binary;
+    GArray *groups;
+    GPtrArray *passed;
+    GPtrArray *unreadable;
 } sorting;
 
-static error_t parse(int key, char *argument, struct argp_state *state) {
-    request *asked = state->input;
-    switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &asked->flags;
-        return 0;
-    case KEY_JSON:
-        asked->json = true;
-        return 0;
-    default:
-        return argument_single(key, argument, state, "folder", &asked->folder);
-    }
+static void group_clear(void *g) {
+    g_ptr_array_unref(((group *)g)->files);
 }
 
-static const struct argp_option options[] = {
-    {"json", KEY_JSON, NULL, 0, "Print the groups as JSON", 0},
-    {0},
-};
-
-static const struct argp parser = {
-    .options = options,
-    .parser = parse,
-    .args_doc = "DIR",
-    .doc = "Runs every input in a folder, and groups those that fail by signature.",
-    .children = setup_children,
-};
-
-static group *group_for(sorting *sorted, const signature *named) {
-    for (size_t i = 0; i < sorted->group_count; i++) {
-        if (signature_equal(&sorted->groups[i].signature, named)) {
-            return &sorted->groups[i];
-        }
+static group *group_for(GArray *groups, const char *signature) {
+    size_t i = 0;
+    while (i < groups->len && g_array_index(groups, group, i).signature != signature) {
+        i++;
     }
-    group *added = &sorted->groups[sorted->group_count++];
-    *added = (group){.signature = *named, .records = SIZE_MAX};
-    return added;
+    if (i == groups->len) {
+        g_array_append_vals(groups, &(group){signature, g_ptr_array_new(), .records = SIZE_MAX}, 1);
+    }
+    return &g_array_index(groups, group, i);
 }
 
-static void sort_file(sorting *sorted, const char *file, const setups *choices) {
-    static input in;
-    if (!input_file_load(file, &in)) {
-        words_add(&sorted->unreadable, "%s", file);
+static void sort_file(sorting *sorted, char *file) {
+    input in;
+    input_form form = input_file_load(file, sorted->binary, &in);
+    if (form == FORM_UNREADABLE) {
+        g_ptr_array_add(sorted->unreadable, file);
         return;
     }
-    verdict result = trial_until_failure(&in, choices, 0);
-    verdict_free(&result);
-    if (!result.failed) {
-        words_add(&sorted->passed, "%s", file);
+    g_auto(verdict) result = trial_until_failure(&sorted->crew, &in, &sorted->choices, 0);
+    if (result.signature == NULL) {
+        bool idle = input_file_tested_nothing(file, form, &in);
+        g_ptr_array_add(idle ? sorted->unreadable : sorted->passed, file);
         return;
     }
-    group *g = group_for(sorted, &result.signature);
-    words_add(&g->files, "%s", file);
+    group *g = group_for(sorted->groups, result.signature);
+    g_ptr_array_add(g->files, file);
     if (in.count < g->records) {
-        g->smallest = file;
-        g->records = in.count;
-        g->setup = result.setup;
+        *g = (group){g->signature, g->files, file, in.count, result.setup};
     }
 }
 
 static int commonest_first(const void *left, const void *right) {
     const group *a = left;
     const group *b = right;
-    if (a->files.count != b->files.count) {
-        return a->files.count > b->files.count ? -1 : 1;
+    if (a->files->len != b->files->len) {
+        return a->files->len > b->files->len ? -1 : 1;
     }
-    return strcmp(a->signature.text, b->signature.text);
+    return strcmp(a->signature, b->signature);
 }
 
 static void print_json(const sorting *sorted) {
     json_t *groups = json_array();
-    for (size_t i = 0; i < sorted->group_count; i++) {
-        const group *g = &sorted->groups[i];
+    for (size_t i = 0; i < sorted->groups->len; i++) {
+        const group *g = &g_array_index(sorted->groups, group, i);
         json_t *item = setup_json(&g->setup);
-        json_object_set_new(item, "signature", json_text(g->signature.text));
-        json_object_set_new(item, "count", json_count(g->files.count));
-        json_object_set_new(item, "smallest", json_text(g->smallest));
-        json_object_set_new(item, "records", json_count(g->records));
-        json_object_set_new(item, "files", json_texts(&g->files));
+        json_object_update_new(item, json_pack("{so si so si so}", "signature",
+                                               json_text(g->signature), "count", g->files->len,
+                                               "smallest", json_text(g->smallest), "records",
+                                               (int)g->records, "files", json_texts(g->files)));
         json_array_append_new(groups, item);
     }
-    json_t *all = json_pack("{so so so}", "groups", groups, "passed", json_texts(&sorted->passed),
-                            "unreadable", json_texts(&sorted->unreadable));
-    json_dumpf(all, stdout, JSON_INDENT(2));
-    putchar('\n');
-    json_decref(all);
+    g_autoptr(GString) text =
+        json_lines(json_pack("{so so so}", "groups", groups, "passed", json_texts(sorted->passed),
+                             "unreadable", json_texts(sorted->unreadable)));
+    file_write("-", text);
 }
 
-static void print_groups(const sorting *sorted, size_t total, const setups *choices) {
-    for (size_t i = 0; i < sorted->group_count; i++) {
-        const group *g = &sorted->groups[i];
-        printf("%5zu  %s\n       smallest: %s (%zu record%s)\n       replay:   ", g->files.count,
-               g->signature.text, g->smallest, g->records, plural(g->records));
-        setup_print_command(stdout, "replay", g->smallest, &g->setup);
+static void print_groups(const sorting *sorted, unsigned total) {
+    for (size_t i = 0; i < sorted->groups->len; i++) {
+        const group *g = &g_array_index(sorted->groups, group, i);
+        printf("%5u  %s\n       smallest: %s (%zu record%s)\n       replay:   %s\n", g->files->len,
+               g->signature, printable(g->smallest), g->records, plural(g->records),
+               setup_command("replay", g->smallest, sorted->binary, &g->setup));
     }
-    printf("%zu failed with %zu signature%s, %zu passed, %zu unreadable; tried",
-           total - sorted->passed.count - sorted->unreadable.count, sorted->group_count,
-           plural(sorted->group_count), sorted->passed.count, sorted->unreadable.count);
-    for (size_t i = 0; i < choices->count; i++) {
-        printf(" %s", setup_name(&choices->items[i]).text);
+    printf("%u failed with %u signature%s, %u passed, %u unreadable; tried",
+           total - sorted->passed->len - sorted->unreadable->len, sorted->groups->len,
+           plural(sorted->groups->len), sorted->passed->len, sorted->unreadable->len);
+    for (size_t i = 0; i < sorted->choices.count; i++) {
+        printf(" %s", setup_name(&sorted->choices.items[i]));
     }
     putchar('\n');
-}
-
-static void sorting_free(sorting *sorted) {
-    for (size_t i = 0; i < sorted->group_count; i++) {
-        words_free(&sorted->groups[i].files);
-    }
-    free(sorted->groups);
-    words_free(&sorted->passed);
-    words_free(&sorted->unreadable);
 }
 
 int command_triage(int argc, char **argv) {
-    request asked = {0};
-    argp_parse(&parser, argc, argv, 0, NULL, &asked);
-    setups choices = trial_setups(&asked.flags);
-    words files = {0};
-    if (!files_list(asked.folder, &files)) {
-        exit(EXIT_USAGE);
+    g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) passed = g_ptr_array_new();
+    g_autoptr(GPtrArray) unreadable = g_ptr_array_new();
+    g_autoptr(GArray) groups = g_array_new(false, false, sizeof(group));
+    g_array_set_clear_func(groups, group_clear);
+    sorting sorted = {.groups = groups, .passed = passed, .unreadable = unreadable};
+    setup_flags flags;
+    bool json = false;
+    const option options[] = {{"json", NULL, "Print the groups as JSON", .flag = &json}, {0}};
+    const usage use = {"DIR",
+                       "Runs every input in a folder, and groups those that fail by signature.",
+                       options,
+                       .noun = "folder",
+                       .binary = &sorted.binary,
+                       .flags = &flags};
+    const char *folder = arguments_parse(argc, argv, &use)[0];
+    sorted.choices = setups_choose(&flags, worker_program);
+    if (!files_list(folder, files)) {
+        return EXIT_USAGE;
     }
-    sorting sorted = {.groups = allocated(calloc(files.count + 1, sizeof(group)))};
-    for (size_t i = 0; i < files.count; i++) {
-        progress_show(stderr, "triage: %zu of %zu inputs", i, files.count);
-        sort_file(&sorted, files.items[i], &choices);
+    if (files->len == 0) {
+        errx(EXIT_BROKEN, "no input was run: there are no files in %s", printable(folder));
     }
-    progress_clear();
-    qsort(sorted.groups, sorted.group_count, sizeof(group), commonest_first);
-    if (asked.json) {
+    for (unsigned i = 0; i < files->len; i++) {
+        terminal_show_status(STDERR_FILENO, "triage: %u of %u inputs", i, files->len);
+        sort_file(&sorted, files->pdata[i]);
+    }
+    g_array_sort(groups, commonest_first);
+    if (json) {
         print_json(&sorted);
     } else {
-        print_groups(&sorted, files.count, &choices);
+        print_groups(&sorted, files->len);
     }
-    if (choices.items[0].target == RUN_THREADS) {
+    if (sorted.choices.items[0].target == RUN_THREADS) {
         warnx("%s", threads_caveat);
     }
-    int status = sorted.group_count > 0 ? EXIT_FINDING : EXIT_CLEAN;
-    status = sorted.unreadable.count > 0 ? EXIT_USAGE : status;
-    sorting_free(&sorted);
-    words_free(&files);
-    return status;
+    if (unreadable->len > 0) {
+        return EXIT_USAGE;
+    }
+    return groups->len > 0 ? EXIT_FINDING : EXIT_CLEAN;
 }

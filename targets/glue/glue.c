@@ -1,6 +1,7 @@
 #include "glue.h"
 
 #include "frontend/input/text.h"
+#include "frontend/outbox.h"
 #include "frontend/stats.h"
 #include "model/model.h"
 #include "search/mutate.h"
@@ -10,7 +11,8 @@
 
 enum {
     EXIT_WRONG_CALL = 2,
-    EXIT_RUN_FAILED = 3
+    EXIT_RUN_FAILED = 3,
+    KEEP_OUT_OF_CORPUS = -1, /* to libFuzzer */
 };
 
 /* The last two are baselines to measure the search against. */
@@ -26,6 +28,7 @@ __attribute__((weak)) size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t
 
 static run_options options = {.impl = &icfuzz_implementation};
 static search how;
+static outbox *to_tool; /* null if the target runs on its own */
 static model *oracles;
 static search_state learnt;
 
@@ -62,6 +65,11 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) { // NOLINT(readability-non-co
     if (stats_file != NULL && (options.totals = stats_map(stats_file)) == NULL) {
         setup_failure(stats_file);
     }
+    const char *outbox_file = getenv("ICFUZZ_OUTBOX");
+    if (outbox_file != NULL) {
+        to_tool = outbox_map(outbox_file);
+        options.survives_findings = to_tool->survive;
+    }
     options.observer = search_observer(&learnt);
     return 0;
 }
@@ -77,15 +85,24 @@ int glue_run(const uint8_t *data, size_t size) {
     }
     /* Not sooner: AFL++ forks after the initialisation, and code memory would be shared. */
     oracles = oracles != NULL ? oracles : model_create();
-    model_run(oracles, &in, &options);
+    if (to_tool != NULL) {
+        outbox_begin(to_tool, &in);
+    }
+    run_outcome outcome = model_run(oracles, &in, &options);
+    if (to_tool != NULL) {
+        outbox_end(to_tool, outcome.signature);
+    }
     if (how != SEARCH_BYTES) {
         feedback_flatten_edges();
     }
-    return 0;
+    return outcome.signature != NULL ? KEEP_OUT_OF_CORPUS : 0;
 }
 
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed) {
     mutate_options mutation = {options.impl, glue_target != RUN_SEQUENTIAL, seed, &learnt};
+    if (to_tool != NULL) {
+        to_tool->mutations++;
+    }
     if (how == SEARCH_BYTES && LLVMFuzzerMutate != NULL) {
         return LLVMFuzzerMutate(data, size, max_size);
     }

@@ -46,7 +46,7 @@ class QuietRunTest(ToolTest):
         self.assertEqual(self.summary()["corpus"]["size"], len(kept))
         self.assertGreater(len(kept), 10)
 
-        self.assert_exit(self.icfuzz(*fuzz, "--", "-runs=0"), 0, f"and {len(kept)} inputs kept")
+        self.assert_exit(self.icfuzz(*fuzz, "--", "-runs=0"), 3, f"and {len(kept)} inputs kept")
         self.assertGreaterEqual(self.summary()["inputs"], len(kept))
         self.assertEqual(names(self.out / "corpus"), kept)
 
@@ -65,10 +65,6 @@ class QuietRunTest(ToolTest):
         result = self.icfuzz("fuzz", *ONE_JOB, "--corpus", shipped, "--", "-runs=500")
         self.assert_exit(result, 0, "only read")
         self.assertEqual(names(shipped), before)
-
-    def test_a_misspelt_engine_flag_is_pointed_out(self):
-        result = self.icfuzz("fuzz", *ONE_JOB, "--no-seeds", "--", "-runs=50", "-max_length=9")
-        self.assert_exit(result, 0, "ignores an unrecognized flag '-max_length=9'")
 
     def test_real_threads(self):
         result = self.icfuzz("fuzz", "--target", "threads", "--no-seeds", "--", "-runs=100")
@@ -129,7 +125,7 @@ class StoppingTest(ToolTest):
         process.kill()
         wait_for(lambda: not self.descendants(), "the engines to end")
         self.assertEqual(names(self.temporary), set())
-        self.assert_exit(self.icfuzz("fuzz", *ONE_JOB, "--no-seeds", "--", "-runs=0"), 0)
+        self.assert_exit(self.icfuzz("fuzz", *ONE_JOB, "--no-seeds", "--", "-runs=1"), 0)
         self.assertGreater(self.summary()["corpus"]["resumed"], 10)
 
 

@@ -289,9 +289,14 @@ static void a_trace_may_be_cut_after_any_line(void **state) {
     (void)state;
     for (const char *const *path = trace_paths; *path; path++) {
         sample *trace = load(*path);
+        bool begun = false;
         for (size_t i = 0; i < trace->line_count; i++) {
-            assert_int_equal(check_bytes(trace->text, trace->lines[i].end).status, CONFORM_AGREES);
+            outcome cut = check_bytes(trace->text, trace->lines[i].end);
+            bool empty = strstr(cut.output, "no events to check") != NULL;
+            begun |= !empty;
+            assert_int_equal(cut.status, begun ? CONFORM_AGREES : CONFORM_BAD_INPUT);
         }
+        assert_true(begun);
         unload(trace);
     }
 }
@@ -419,19 +424,6 @@ static void the_way_a_file_was_saved_does_not_matter(void **state) {
     }
 }
 
-static void a_missing_or_oversized_file_is_bad_input(void **state) {
-    (void)state;
-    char path[] = "/tmp/conform_test.XXXXXX";
-    int file = mkstemp(path);
-    assert_int_equal(ftruncate(file, (256 << 20) + 1), 0);
-    close(file);
-    assert_int_equal(conform_traces(1, (char *[]){path}), CONFORM_BAD_INPUT);
-    unlink(path);
-    char good[] = SOURCE_DIR "/tests/traces/g1.trace";
-    assert_int_equal(conform_traces(2, (char *[]){path, good}), CONFORM_BAD_INPUT);
-    assert_int_equal(conform_traces(1, (char *[]){good}), CONFORM_AGREES);
-}
-
 int main(int argc, char **argv) {
     if (argc > 1) {
         trace_paths = (const char *const *)&argv[1];
@@ -451,7 +443,6 @@ int main(int argc, char **argv) {
         cmocka_unit_test(rules_that_the_real_traces_do_not_reach),
         cmocka_unit_test(a_malformed_trace_names_its_line),
         cmocka_unit_test(the_way_a_file_was_saved_does_not_matter),
-        cmocka_unit_test(a_missing_or_oversized_file_is_bad_input),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -10,54 +10,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    KEY_HTML = 0x300
-};
-
-typedef struct request {
-    setup_flags flags;
-    const char *file;
-    const char *html;
-    bool verbose;
-} request;
-
 typedef struct account {
     verdict result;
     story story;
 } account;
-
-static error_t parse(int key, char *argument, struct argp_state *state) {
-    request *asked = state->input;
-    switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &asked->flags;
-        return 0;
-    case KEY_HTML:
-        asked->html = argument;
-        return 0;
-    case 'v':
-        asked->verbose = true;
-        return 0;
-    default:
-        return argument_single(key, argument, state, "file", &asked->file);
-    }
-}
-
-static const struct argp_option options[] = {
-    {"html", KEY_HTML, "OUT", 0, "Also write the story as one page, with swim lanes", 0},
-    {"verbose", 'v', NULL, 0, "Show routine steps too: locks, pins, polls and stack scans", 0},
-    {0},
-};
-
-static const struct argp parser = {
-    .options = options,
-    .parser = parse,
-    .args_doc = "FILE",
-    .doc = "Tells the story of an input: what each thread did, and which rule was broken.\v"
-           "The run goes on past a difference from the reference and past a broken invariant, to "
-           "show what they lead to. Minimise a long input first.",
-    .children = setup_children,
-};
 
 /* 0 for a pass. Harm is the gravest. */
 static int gravity(const story *s) {
@@ -67,11 +23,12 @@ static int gravity(const story *s) {
 /* A difference may show on every setup, and its harm only on the one that heeds stops. Of setups
  * that fail equally the first is told, as in `replay`; if all pass, the last. */
 static account gravest_account(const input *in, const setups *choices) {
+    workers crew = {0};
     account best = {0};
     for (size_t i = 0; i < choices->count && gravity(&best.story) < ORACLE_LEVELS; i++) {
         account next = {
-            .result =
-                trial_run(in, &choices->items[i], TRIAL_JOURNAL | TRIAL_PRESS_ON | TRIAL_SYMBOLIZE),
+            .result = trial_run(&crew, in, &choices->items[i],
+                                TRIAL_JOURNAL | TRIAL_PRESS_ON | TRIAL_SYMBOLIZE),
         };
         story_read(&next.story, &next.result);
         if (gravity(&best.story) == 0 || gravity(&next.story) > gravity(&best.story)) {
@@ -80,7 +37,7 @@ static account gravest_account(const input *in, const setups *choices) {
             next = former;
         }
         story_free(&next.story);
-        verdict_free(&next.result);
+        verdict_clear(&next.result);
     }
     return best;
 }
@@ -91,7 +48,7 @@ static const char *describe_setting(const input *in, const setup *how) {
         has_stops |= in->records[i].stop_point != POINT_NONE;
     }
     return phrase("%s, %s%s; %s unloading, room for %u ICStub%s%s%s", icfuzz_implementation.name,
-                  setup_name(how).text,
+                  setup_name(how),
                   has_stops && how->target == RUN_SEQUENTIAL ? " (which ignores `until`)" : "",
                   in->header.concurrent_unloading ? "concurrent" : "stop-the-world",
                   in->header.stub_slots, plural(in->header.stub_slots),
@@ -106,55 +63,68 @@ static const char *foreign_report(const char *report) {
     return own != NULL ? phrase("%.*s", (int)(own - report), report) : report;
 }
 
-static const char *replay_command(const char *file, const setup *how) {
-    contents text = {0};
-    FILE *out = allocated(open_memstream(&text.data, &text.size));
-    setup_print_command(out, "replay", file, how);
-    fclose(out);
-    const char *command = phrase("%s", text.data);
-    free(text.data);
-    return command;
-}
-
 static void write_page(const char *name, const story *s) {
-    contents page = {0};
-    FILE *out = allocated(open_memstream(&page.data, &page.size));
+    g_autofree char *text = NULL;
+    size_t size = 0;
+    FILE *out = allocated(open_memstream(&text, &size));
     story_print_html(out, s);
     fclose(out);
-    file_write(name, page.data, page.size);
-    free(page.data);
+    g_autoptr(GString) page = g_string_new("");
+    append_printable(page, text, size, "\n\t");
+    file_write(name, page);
 }
 
 int command_explain(int argc, char **argv) {
-    request asked = {0};
-    argp_parse(&parser, argc, argv, 0, NULL, &asked);
-    if (asked.flags.has_target && asked.flags.given.target == RUN_THREADS) {
-        errx(EXIT_USAGE, "real threads have no one order of steps to tell: use --target "
+    setup_flags flags;
+    bool binary = false;
+    bool verbose = false;
+    const char *html = NULL;
+    const option options[] = {
+        {"html", "OUT", "Also write the story as one page, with swim lanes", .text = &html},
+        {"verbose", NULL, "Show routine steps too: locks, pins, polls and stack scans", 'v',
+         .flag = &verbose},
+        {0},
+    };
+    const usage use = {
+        "FILE",
+        "Tells the story of an input: what each thread did, and which rule was broken.\v"
+        "The run goes on past a difference from the reference and past a broken invariant, to "
+        "show what they lead to. Minimise a long input first.",
+        options,
+        .noun = "file",
+        .binary = &binary,
+        .flags = &flags};
+    const char *file = arguments_parse(argc, argv, &use)[0];
+    setup_refuse_threads(&flags,
+                         "real threads have no one order of steps to tell: use --target "
                          "interleaved, or `icfuzz explore` to find a schedule that fails there");
-    }
-    setups choices = trial_setups(&asked.flags);
-    static input in;
-    if (!input_file_load(asked.file, &in)) {
+    setups choices = setups_choose(&flags, worker_program);
+    input in;
+    input_form form = input_file_load(file, binary, &in);
+    if (form == FORM_UNREADABLE) {
         return EXIT_USAGE;
     }
-    if (asked.html != NULL) {
-        file_require_writable(asked.html);
+    if (html != NULL) {
+        output_require(html, FILE_PAGE, file);
     }
     account told = gravest_account(&in, &choices);
     story *s = &told.story;
-    s->file = asked.file;
+    if (s->gravest == NULL && input_file_tested_nothing(file, form, &in)) {
+        exit(EXIT_USAGE);
+    }
+    s->file = printable(file);
     s->setting = describe_setting(&in, &told.result.setup);
-    s->command = replay_command(asked.file, &told.result.setup);
+    s->command = interned("%s\n", setup_command("replay", file, binary, &told.result.setup));
     s->report = foreign_report(told.result.report != NULL ? told.result.report : "");
-    story_focus(s, asked.verbose);
+    story_focus(s, verbose);
     story_brief(s);
     story_gloss(s);
-    if (asked.html != NULL) {
-        write_page(asked.html, s);
+    if (html != NULL) {
+        write_page(html, s);
     }
     story_print_text(stdout, s);
     int status = s->gravest != NULL ? EXIT_FINDING : EXIT_CLEAN;
     story_free(s);
-    verdict_free(&told.result);
+    verdict_clear(&told.result);
     return status;
 }

@@ -2,8 +2,8 @@
 #include "cli/explain/story.h"
 
 #include "cli/explain/disassemble.h"
+#include "cli/explain/entries.h"
 #include "cli/explain/phrases.h"
-#include "cli/trial/entries.h"
 #include "frontend/report.h"
 
 #include <stdlib.h>
@@ -279,7 +279,7 @@ static void add_unseen_failure(reader *r, const verdict *result) {
     }
     bool in_thread =
         last != NULL && last->lane != LANE_NONE && r->threads[last->lane].state == LANE_RUNNING;
-    const char *name = phrase("%s", result->signature.text);
+    const char *name = phrase("%s", result->signature);
     add_finding(r, in_thread ? last->lane : LANE_NONE,
                 (finding){name, ORACLE_SAFETY, "The run does not come to a clean end.",
                           "every operation finishes, and the VM is torn down", name, ""});
@@ -308,7 +308,7 @@ void story_read(story *s, verdict *result) {
         read_entry(&r, &e);
     }
     tell_unclaimed_patches(&r);
-    if (result->failed) {
+    if (result->signature != NULL) {
         add_unseen_failure(&r, result);
     }
     find_lanes_and_gravest(s);

@@ -2,7 +2,7 @@
 #ifndef HARNESS_CLI_EXPLAIN_STORY_H
 #define HARNESS_CLI_EXPLAIN_STORY_H
 
-#include "cli/system/words.h"
+#include "cli/explain/words.h"
 #include "cli/trial/trial.h"
 
 #include <icfuzz/jdk17.h>

@@ -1,23 +1,18 @@
 #include "cli/explore/rounds.h"
 
-#include "cli/plugin.h"
 #include "cli/system/files.h"
 #include "cli/system/process.h"
-#include "cli/system/progress.h"
 #include "cli/system/status.h"
+#include "cli/system/terminal.h"
 #include "cli/trial/trial.h"
 
 #include <err.h>
 #include <inttypes.h>
-#include <signal.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 enum {
-    WATCH_MILLISECONDS = 10,
+    WATCH_MICROSECONDS = 10000,
     MAX_OUTPUT_BYTES = 1 << 20,
 };
 
@@ -25,8 +20,7 @@ typedef struct job {
     exploration *shared;
     pid_t process; /* 0 once it has ended */
     int output;
-    uint64_t runs;  /* as last seen, */
-    double stalled; /* and for how long it has been watched since */
+    watchdog dog;
 } job;
 
 typedef struct watch {
@@ -39,25 +33,18 @@ typedef struct watch {
 
 static job start(const watch *w, unsigned number) {
     const plan *p = w->plan;
-    int memory = memfd_create("exploration", MFD_CLOEXEC);
-    job j = {.output = memfd_create("output", MFD_CLOEXEC), .shared = MAP_FAILED};
-    if (memory >= 0 && j.output >= 0 && ftruncate(memory, sizeof *j.shared) == 0) {
-        j.shared = mmap(NULL, sizeof *j.shared, PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
-    }
-    if (j.shared == MAP_FAILED) {
-        err(EXIT_BROKEN, "cannot connect a worker");
-    }
+    job j = {.output = memory_file("output", 0, NULL)};
+    int memory = memory_file("exploration", sizeof *j.shared, (void *)&j.shared);
     j.shared->operations = p->operations;
     j.shared->oracle = p->setup.oracle;
     j.shared->preemptions = w->found->rounds;
     j.shared->job = number;
     j.shared->jobs = w->job_count;
 
-    launch process = {.output = j.output, .passed = &memory, .passed_count = 1};
-    words_add(&process.arguments, "%s",
-              program_path("libfuzzer", sanitizer_names[p->setup.sanitizer], "worker").text);
-    words_add(&process.arguments, "explore");
-    launch_sanitizer_options(&process, "log_path=stderr:symbolize=0");
+    launch process = launch_of(worker_program(&p->setup), j.output);
+    process.passed[0] = memory;
+    strings_add(process.arguments, "explore");
+    launch_sanitizer_options(&process, false);
     j.process = process_start(&process);
     close(memory);
     return j;
@@ -71,33 +58,30 @@ static void stop(job *j) {
     }
 }
 
-static void take_failure(tally *found, job *j) {
+static void take_failure(tally *found, job *j, int wait_status) {
     stop(j);
     found->ending = ENDING_FAILED;
     found->failure = j->shared->schedule;
-    found->output = file_tail(j->output, MAX_OUTPUT_BYTES);
-    if (found->failure.header.stub_slots == 0) {
-        fputs(found->output, stderr);
-        trial_advise_on_start_up(found->output);
-        errx(EXIT_BROKEN, "the worker died before its first schedule");
+    found->output = file_tail(j->output, 0, MAX_OUTPUT_BYTES);
+    if (found->failure.header.stub_slots == 0 || death_is_no_finding(wait_status, found->output)) {
+        death_explain(wait_status, found->output);
+        errx(EXIT_BROKEN, "the worker could not run a schedule");
     }
 }
 
-/* Time is counted in naps, so that a suspended tool does not take its workers for hung. */
 static void check(const watch *w, job *j) {
-    uint64_t runs = j->shared->runs;
-    j->stalled = runs == j->runs ? j->stalled + (double)WATCH_MILLISECONDS / 1e3 : 0;
-    j->runs = runs;
-    if (waitpid(j->process, NULL, WNOHANG) == j->process) {
+    double stalled = watchdog_look(&j->dog, j->shared->runs);
+    int status = 0;
+    if (waitpid(j->process, &status, WNOHANG) == j->process) {
         j->process = 0;
         if (!j->shared->finished) {
-            take_failure(w->found, j);
+            take_failure(w->found, j, status);
         } else if (j->shared->erratic) {
             w->found->ending = ENDING_ERRATIC;
         }
-    } else if (j->stalled > w->plan->setup.timeout ||
-               (j->stalled > 0 && process_resident_kb(j->process) > (MEMORY_LIMIT_MB << 10))) {
-        take_failure(w->found, j);
+    } else if (stalled > w->plan->setup.timeout ||
+               (stalled > 0 && process_resident_kb(j->process) > (MEMORY_LIMIT_MB << 10))) {
+        take_failure(w->found, j, status);
     }
 }
 
@@ -109,15 +93,16 @@ static void show_progress(const watch *w) {
         schedules += w->jobs[i].shared->schedules;
         places += w->jobs[i].shared->places;
     }
-    path part = path_of(", the first at place %" PRIu64 " of %" PRIu64, places, found->places);
-    progress_show(stderr, "%4.0f s  %" PRIu64 " schedules; now with %u preemption%s%s",
-                  seconds_now() - w->started, schedules, found->rounds, plural(found->rounds),
-                  found->places != 0 ? part.text : "");
+    g_autofree char *part =
+        g_strdup_printf(", the first at place %" PRIu64 " of %" PRIu64, places, found->places);
+    terminal_show_status(
+        STDERR_FILENO, "%4.0f s  %" PRIu64 " schedules; now with %u preemption%s%s", found->seconds,
+        schedules, found->rounds, plural(found->rounds), found->places != 0 ? part : "");
 }
 
 static void await_round(watch *w) {
     for (unsigned running = w->job_count; running != 0 && w->found->ending == ENDING_FINISHED;) {
-        sleep_milliseconds(WATCH_MILLISECONDS);
+        g_usleep(WATCH_MICROSECONDS);
         running = 0;
         for (job *j = w->jobs; j < w->jobs + w->job_count; j++) {
             if (j->process != 0 && w->found->ending == ENDING_FINISHED) {
@@ -125,7 +110,8 @@ static void await_round(watch *w) {
             }
             running += j->process != 0;
         }
-        bool late = w->plan->seconds != 0 && seconds_now() - w->started > w->plan->seconds;
+        w->found->seconds = seconds_now() - w->started;
+        bool late = w->plan->seconds != 0 && w->found->seconds > w->plan->seconds;
         if (running != 0 && w->found->ending == ENDING_FINISHED && (late || interrupted())) {
             w->found->ending = ENDING_CUT_OFF;
         }
@@ -134,16 +120,15 @@ static void await_round(watch *w) {
 }
 
 static void add_state(tally *found, const explored_state *state) {
+    const char *text = g_intern_string(state->text);
     size_t i = 0;
-    while (i < found->state_count && strcmp(found->states[i].text, state->text) != 0) {
+    while (i < found->states->len && g_array_index(found->states, end_state, i).text != text) {
         i++;
     }
-    if (i == found->state_count) {
-        found->states = allocated(reallocarray(found->states, i + 1, sizeof *found->states));
-        found->states[found->state_count++] =
-            (end_state){.text = allocated(strdup(state->text)), .preemptions = found->rounds};
+    if (i == found->states->len) {
+        g_array_append_vals(found->states, &(end_state){text, .preemptions = found->rounds}, 1);
     }
-    found->states[i].schedules += state->schedules;
+    g_array_index(found->states, end_state, i).schedules += state->schedules;
 }
 
 static void collect(tally *found, job *j) {
@@ -161,20 +146,21 @@ static void collect(tally *found, job *j) {
     close(j->output);
 }
 
-void rounds_run(const plan *p, tally *found) {
-    watch w = {.plan = p, .found = found, .started = seconds_now()};
-    while (found->rounds <= p->preemptions && found->ending == ENDING_FINISHED) {
-        w.job_count = found->rounds == 0 ? 1 : p->jobs;
+tally rounds_run(const plan *p) {
+    tally found = {.states = g_array_new(false, false, sizeof(end_state))};
+    watch w = {.plan = p, .found = &found, .started = seconds_now()};
+    while (found.rounds <= p->preemptions && found.ending == ENDING_FINISHED) {
+        w.job_count = found.rounds == 0 ? 1 : p->jobs;
         for (unsigned i = 0; i < w.job_count; i++) {
             w.jobs[i] = start(&w, i);
         }
         await_round(&w);
         for (unsigned i = 0; i < w.job_count; i++) {
-            collect(found, &w.jobs[i]);
+            collect(&found, &w.jobs[i]);
         }
-        found->rounds += found->ending == ENDING_FINISHED;
+        found.rounds += found.ending == ENDING_FINISHED;
     }
-    progress_clear();
+    return found;
 }
 
 uint64_t tally_schedules(const tally *found) {
@@ -185,10 +171,7 @@ uint64_t tally_schedules(const tally *found) {
     return total;
 }
 
-void tally_free(tally *found) {
-    for (size_t i = 0; i < found->state_count; i++) {
-        free(found->states[i].text);
-    }
-    free(found->states);
-    free(found->output);
+void tally_clear(tally *found) {
+    g_array_unref(found->states);
+    g_free(found->output);
 }

@@ -19,7 +19,7 @@ typedef struct plan {
 } plan;
 
 typedef struct end_state {
-    char *text;
+    const char *text;
     uint64_t schedules;
     unsigned preemptions; /* the fewest that lead to it */
 } end_state;
@@ -39,15 +39,15 @@ typedef struct tally {
     uint64_t too_long;
     bool reached_point;
     bool too_many_states;
-    end_state *states;
-    size_t state_count;
+    GArray *states; /* of end_state */
+    double seconds;
     input failure; /* of ENDING_FAILED: the schedule that a worker did not survive, */
     char *output;  /* and all that the worker printed */
 } tally;
 
-/* `found` starts zeroed. */
-void rounds_run(const plan *p, tally *found);
+tally rounds_run(const plan *p);
 uint64_t tally_schedules(const tally *found);
-void tally_free(tally *found);
+void tally_clear(tally *found);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(tally, tally_clear)
 
 #endif

@@ -1,8 +1,6 @@
 #include "cli/explore/states.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 
 static int compare(const void *first, const void *second) {
     const end_state *a = first;
@@ -13,29 +11,23 @@ static int compare(const void *first, const void *second) {
     return strcmp(a->text, b->text);
 }
 
-static size_t line_length(const char *line) {
-    size_t length = strcspn(line, "\n");
-    return length + (line[length] != '\0');
-}
-
-static bool is_in_all(const tally *found, const char *line) {
-    for (size_t i = 0; i < found->state_count; i++) {
-        const char *other = found->states[i].text;
-        while (*other != '\0' && strncmp(other, line, line_length(line)) != 0) {
-            other += line_length(other);
-        }
-        if (*other == '\0') {
+static bool is_in_all(const GArray *states, const char *line) {
+    const char *whole = interned("\n%s\n", line);
+    for (size_t i = 0; i < states->len; i++) {
+        const char *text = g_array_index(states, end_state, i).text;
+        if (!g_str_has_prefix(text, whole + 1) && strstr(text, whole) == NULL) {
             return false;
         }
     }
     return true;
 }
 
-static void print_lines(const tally *found, const char *text, bool shared) {
+static void print_lines(const GArray *states, const char *text, bool shared) {
+    g_auto(GStrv) lines = g_strsplit(text, "\n", 0);
     bool any = false;
-    for (const char *line = text; *line != '\0'; line += line_length(line)) {
-        if (is_in_all(found, line) == shared) {
-            printf("    %.*s", (int)line_length(line), line);
+    for (char **line = lines; *line != NULL; line++) {
+        if (**line != '\0' && is_in_all(states, *line) == shared) {
+            printf("    %s\n", *line);
             any = true;
         }
     }
@@ -44,22 +36,22 @@ static void print_lines(const tally *found, const char *text, bool shared) {
     }
 }
 
-void states_print(tally *found, size_t most) {
-    if (found->state_count == 0) {
+void states_print(GArray *states, size_t most) {
+    if (states->len == 0) {
         return;
     }
-    qsort(found->states, found->state_count, sizeof *found->states, compare);
+    g_array_sort(states, compare);
     printf("\nin every end state%s:\n",
            icfuzz_implementation.views != NULL ? " (a site that is not listed is clean)" : "");
-    print_lines(found, found->states[0].text, true);
-    for (size_t i = 0; i < found->state_count && i < most; i++) {
-        const end_state *state = &found->states[i];
+    print_lines(states, g_array_index(states, end_state, 0).text, true);
+    for (size_t i = 0; i < states->len && i < most; i++) {
+        const end_state *state = &g_array_index(states, end_state, i);
         printf("end state %zu (%" PRIu64 " schedule%s; needs %u preemption%s):\n", i + 1,
                state->schedules, plural(state->schedules), state->preemptions,
                plural(state->preemptions));
-        print_lines(found, state->text, false);
+        print_lines(states, state->text, false);
     }
-    if (found->state_count > most) {
-        printf("and %zu more, which --all-states lists\n", found->state_count - most);
+    if (states->len > most) {
+        printf("and %zu more, which --all-states lists\n", states->len - most);
     }
 }

@@ -4,6 +4,6 @@
 #include "cli/explore/rounds.h"
 
 /* Sorts the end states, and prints what they share and then what sets each apart. */
-void states_print(tally *found, size_t most);
+void states_print(GArray *states, size_t most);
 
 #endif

@@ -1,109 +1,114 @@
-/* All jobs share one AFL++ output folder, OUT/logs/afl, through which they exchange inputs. */
+/* All jobs share one AFL++ output folder, under OUT/logs, through which they exchange inputs. */
 #include "cli/afl/environment.h"
 #include "cli/fuzz/engine.h"
 #include "cli/fuzz/findings.h"
-#include "cli/input_file.h"
 #include "cli/plugin.h"
 #include "cli/system/files.h"
-#include "cli/system/layout.h"
+#include "cli/system/status.h"
 
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
+#include <err.h>
 
-static path program(const setup *how) {
+static const char *program(const setup *how) {
     return program_path("afl", sanitizer_names[how->sanitizer],
-                        path_of("fuzz_%s", run_target_names[how->target]).text);
-}
-
-static path output_folder(const campaign *c) {
-    return path_of("%s/logs/afl", c->plan.out);
+                        interned("fuzz_%s", run_target_names[how->target]));
 }
 
 /* afl-fuzz takes no long names. */
-static path instance_name(const job *j) {
-    return path_of("%s-%u", run_target_names[j->setup.target], j->number);
+static const char *instance_name(const job *j) {
+    return interned("%s-%u", run_target_names[j->setup.target], j->number);
 }
 
-static path instance_file(const campaign *c, const job *j, const char *name) {
-    return path_of("%s/%s/%s", output_folder(c).text, instance_name(j).text, name);
+static const char *instance_file(const campaign *c, const job *j, const char *name) {
+    return interned("%s/%s/%s", c->afl_folder, instance_name(j), name);
 }
 
-static void set_environment(const job *j, launch *how) {
+/* afl-fuzz refuses a flag that it does not know, but reads 1e6 as 1. */
+static void take_flags(plan *p, char **flags) {
+    for (char **word = flags; *word != NULL; word++) {
+        const char *flag = *word;
+        if (flag[0] == '-' && flag[1] != '\0' && strchr("EVGgLb", flag[1]) != NULL) {
+            const char *value = flag[2] != '\0' || word[1] == NULL ? flag + 2 : word[1];
+            if (!g_ascii_string_to_signed(value, 10, flag[1] == 'L' ? -1 : 0, G_MAXINT64, NULL,
+                                          NULL)) {
+                errx(EXIT_USAGE, "AFL++ would misread -%c '%s': write a whole number, in digits",
+                     flag[1], printable(value));
+            }
+        }
+        g_ptr_array_add(p->engine_flags, *word);
+    }
+}
+
+static launch command(const campaign *c, const job *j) {
+    launch how = launch_of("afl-fuzz", -1);
     /* These stand in for the system settings that afl-fuzz would otherwise ask for. */
-    words_add(&how->environment, "AFL_SKIP_CPUFREQ=1");
-    words_add(&how->environment, "AFL_I_DONT_CARE_ABOUT_MISSING_CRASHES=1");
-    words_add(&how->environment, "AFL_NO_AFFINITY=1");
-    words_add(&how->environment, "AFL_NO_UI=1");
-    words_add(&how->environment, "AFL_NO_CRASH_README=1");
-    words_add(&how->environment, "AFL_CUSTOM_MUTATOR_LIBRARY=%s",
-              program_path("afl", "address", "mutator.so").text);
-    words_add(&how->environment, MUTATOR_STOPS_VARIABLE "=%d", j->setup.target != RUN_SEQUENTIAL);
-    words_add(&how->environment, "ICFUZZ_ORACLE=%s", oracle_level_names[j->setup.oracle]);
-    const char *own = getenv("ASAN_OPTIONS");
-    words_add(&how->environment, "ASAN_OPTIONS=%s:abort_on_error=1:symbolize=0:detect_leaks=0",
-              own != NULL ? own : "");
+    launch_set(&how, "AFL_SKIP_CPUFREQ", "1");
+    launch_set(&how, "AFL_I_DONT_CARE_ABOUT_MISSING_CRASHES", "1");
+    launch_set(&how, "AFL_NO_AFFINITY", "1");
+    launch_set(&how, "AFL_NO_UI", "1");
+    launch_set(&how, "AFL_NO_CRASH_README", "1");
+    launch_set(&how, "AFL_CUSTOM_MUTATOR_LIBRARY", program_path("afl", "address", "mutator.so"));
+    launch_set(&how, MUTATOR_STOPS_VARIABLE, j->setup.target != RUN_SEQUENTIAL ? "1" : "0");
+    const char *own = g_getenv("ASAN_OPTIONS");
+    launch_set(&how, "ASAN_OPTIONS",
+               interned("%s:abort_on_error=1:symbolize=0:detect_leaks=0", own != NULL ? own : ""));
+    strings_add(how.arguments, "-i%s", c->pool.folder);
+    strings_add(how.arguments, "-o%s", c->afl_folder);
+    strings_add(how.arguments, "-%c%s", j->number == 0 ? 'M' : 'S', instance_name(j));
+    strings_add(how.arguments, "-s%u", c->plan.seed + j->number);
+    strings_add(how.arguments, "-t%u", j->setup.timeout * 1000);
+    strings_add(how.arguments, "-G%d", INPUT_MAX_BYTES);
+    if (file_exists(shared_path("dicts/records.dict"))) {
+        strings_add(how.arguments, "-x%s", shared_path("dicts/records.dict"));
+    }
+    for (size_t i = 0; i < c->plan.engine_flags->len; i++) {
+        strings_add(how.arguments, "%s", (char *)c->plan.engine_flags->pdata[i]);
+    }
+    strings_add(how.arguments, "--");
+    strings_add(how.arguments, "%s", program(&j->setup));
+    return how;
 }
 
-static bool command(const campaign *c, const job *j, launch *how) {
-    set_environment(j, how);
-    words *arguments = &how->arguments;
-    words_add(arguments, "afl-fuzz");
-    words_add(arguments, "-i%s", c->pool.folder.text);
-    words_add(arguments, "-o%s", output_folder(c).text);
-    words_add(arguments, "-%c%s", j->number == 0 ? 'M' : 'S', instance_name(j).text);
-    words_add(arguments, "-s%u", c->plan.seed + j->number);
-    words_add(arguments, "-t%u", j->setup.timeout * 1000);
-    words_add(arguments, "-G%d", INPUT_MAX_BYTES);
-    path dictionary = layout_shared("dicts/records.dict");
-    if (file_exists(dictionary.text)) {
-        words_add(arguments, "-x%s", dictionary.text);
-    }
-    for (char **word = c->plan.engine_flags; *word != NULL; word++) {
-        words_add(arguments, "%s", *word);
-    }
-    words_add(arguments, "--");
-    words_add(arguments, "%s", program(&j->setup).text);
-    return true;
-}
-
-static path queue(const campaign *c, const job *j) {
+static const char *queue(const campaign *c, const job *j) {
     return instance_file(c, j, "queue");
 }
 
-static size_t collect(campaign *c, const job *j) {
+static bool collect(campaign *c, job *j) {
     static const char *const folders[] = {"crashes", "hangs"};
-    static input in;
-    words files = {0};
-    for (size_t i = 0; i < sizeof folders / sizeof *folders; i++) {
-        path folder = instance_file(c, j, folders[i]);
-        if (file_exists(folder.text)) {
-            files_list(folder.text, &files);
+    g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
+        if (file_exists(instance_file(c, j, folders[i]))) {
+            files_list(instance_file(c, j, folders[i]), files);
         }
     }
-    size_t found = 0;
-    for (size_t i = 0; i < files.count; i++) {
-        /* One that has no records may still be being written. */
-        if (input_file_load_quietly(files.items[i], &in) && (in.count > 0 || j->process == 0)) {
+    for (size_t i = 0; i < files->len; i++) {
+        const char *file = files->pdata[i];
+        input in;
+        /* An empty one is still being written, or could not be. */
+        if (!g_hash_table_contains(c->collected, file) && input_file_load_quietly(file, &in) &&
+            in.count > 0) {
+            g_hash_table_add(c->collected, g_strdup(file));
             findings_add_unnamed(c, &in, &j->setup, "AFL++ keeps no report.\n");
-            unlink(files.items[i]);
-            found++;
         }
     }
-    words_free(&files);
-    return found;
+    return false;
+}
+
+/* From its file of figures, which it first writes when it has tried the seeds; or a negative. */
+static double figure(const campaign *c, const job *j, const char *name) {
+    g_autofree char *figures = NULL;
+    g_file_get_contents(instance_file(c, j, "fuzzer_stats"), &figures, NULL, NULL);
+    const char *line = figures != NULL ? strstr(figures, interned("\n%s ", name)) : NULL;
+    const char *colon = line != NULL ? strchr(line, ':') : NULL;
+    return colon != NULL ? g_ascii_strtod(colon + 1, NULL) : -1;
+}
+
+static bool has_mutated(const campaign *c, const job *j) {
+    return figure(c, j, "pending_total") < figure(c, j, "corpus_count") ||
+           figure(c, j, "corpus_found") > 0;
 }
 
 static double stability(const campaign *c, const job *j) {
-    contents file;
-    if (!file_read(instance_file(c, j, "fuzzer_stats").text, INPUT_FILE_MAX_BYTES, &file)) {
-        return -1;
-    }
-    const char *line = strstr(file.data, "\nstability");
-    const char *colon = line != NULL ? strchr(line, ':') : NULL;
-    double percent = colon != NULL ? strtod(colon + 1, NULL) : -1;
-    free(file.data);
-    return percent;
+    return figure(c, j, "stability");
 }
 
 const engine afl_engine = {
@@ -111,9 +116,12 @@ const engine afl_engine = {
     .program = program,
     .refused_flags = (const char *const[]){"-i", "-o", "-M", "-S", "-s", "-t", "-runs=", NULL},
     .ending_flags = (const char *const[]){"-E", "-V", NULL},
+    .inputs_per_second = 20,
     .outlives_findings = true,
+    .take_flags = take_flags,
     .command = command,
     .queue = queue,
     .collect = collect,
+    .has_mutated = has_mutated,
     .stability = stability,
 };

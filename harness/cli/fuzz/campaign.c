@@ -1,130 +1,158 @@
 #include "cli/fuzz/engine.h"
 #include "cli/fuzz/findings.h"
 #include "cli/fuzz/summary.h"
-#include "cli/input_file.h"
 #include "cli/system/files.h"
-#include "cli/system/progress.h"
 #include "cli/system/status.h"
+#include "cli/system/terminal.h"
 
-#include <assert.h>
 #include <err.h>
 #include <fcntl.h>
-#include <signal.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/file.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 enum {
-    TICK_MILLISECONDS = 20,
+    TICK_MICROSECONDS = 20000,
     TICKS_PER_LOOK = 10,    /* at AFL++'s findings and the totals; also the length of a turn */
     TICKS_PER_HARVEST = 50, /* so a killed run loses about a second of its corpus */
     TICKS_TO_STOP = 250,
     LOG_LINES_SHOWN = 12,
 };
 
-/* Held until the tool ends. */
-static void lock_output(const char *out) {
-    int folder = open(out, O_RDONLY | O_CLOEXEC);
-    if (folder < 0 || flock(folder, LOCK_EX | LOCK_NB) != 0) {
-        errx(EXIT_USAGE, "another run is using %s: give this one its own --out", out);
+/* Of a run's time, for checking the inputs that the engines start from. */
+static const double screening_share = 0.25;
+
+/* The engines start from as much of the corpus as they can soon load, chosen at random, and from
+ * the seeds. The rest waits behind those. */
+static void read_inputs(campaign *c) {
+    const plan *asked = &c->plan;
+    if (file_exists(asked->corpus)) {
+        c->resumed = pool_read(&c->pool, asked->corpus, asked->binary);
     }
+    for (size_t i = 0; i < asked->read_only_corpora->len; i++) {
+        c->seeds += pool_read(&c->pool, asked->read_only_corpora->pdata[i], asked->binary);
+    }
+    GPtrArray *first = c->pool.waiting;
+    GPtrArray *rest = g_ptr_array_new();
+    g_autoptr(GRand) chance = g_rand_new_with_seed(asked->seed);
+    uint64_t most = (uint64_t)asked->seconds * asked->engine->inputs_per_second;
+    while (asked->seconds != 0 && first->len > most) {
+        unsigned chosen = g_rand_int(chance) % first->len;
+        g_ptr_array_add(rest, g_ptr_array_steal_index_fast(first, chosen));
+    }
+    c->seeds += asked->no_seeds ? 0 : pool_read_seeds(&c->pool);
+    c->for_engines = first->len;
+    g_ptr_array_extend_and_steal(first, rest);
 }
 
-static void plan_jobs(campaign *c) {
-    const setups *all = &c->plan.setups;
-    assert(all->count > 0);
-    c->job_count = c->plan.at_once > all->count ? c->plan.at_once : all->count;
-    c->jobs = allocated(calloc(c->job_count, sizeof *c->jobs));
-    for (unsigned i = 0; i < c->job_count; i++) {
-        /* Spare cores go to the interleaved target first, which has the most to search. */
-        size_t turn = i < all->count ? i : i + 1;
-        job *j = &c->jobs[i];
-        *j = (job){.setup = all->items[turn % all->count], .number = i};
-        snprintf(j->name, sizeof j->name, "%s-%s-%u", run_target_names[j->setup.target],
-                 sanitizer_names[j->setup.sanitizer], i);
+/* Returns the folder for logs. The lock is held until the tool ends. */
+static const char *claim_output(const plan *asked) {
+    folder_make(asked->out);
+    int folder = open(asked->out, O_RDONLY | O_CLOEXEC);
+    if (folder < 0 || flock(folder, LOCK_EX | LOCK_NB) != 0) {
+        errx(EXIT_USAGE, "another run is using %s: give this one its own --out",
+             printable(asked->out));
     }
+    const char *logs = interned("%s/logs", asked->out);
+    output_require(summary_file(asked), FILE_SUMMARY, NULL);
+    folder_make(asked->corpus);
+    folder_make(interned("%s/findings", asked->out));
+    folder_make(logs);
+    const char *kept = file_name_unused(interned("%s/summary", logs), ".json", NULL);
+    if (rename(summary_file(asked), kept) != 0 && errno != ENOENT) {
+        err(EXIT_BROKEN, "cannot write %s", printable(kept));
+    }
+    return logs;
 }
 
 void campaign_open(campaign *c) {
-    const plan *asked = &c->plan;
     c->pool = pool_open("pool");
-    if (file_exists(asked->corpus.text)) {
-        c->resumed = pool_add_files(&c->pool, asked->corpus.text);
+    c->findings = g_ptr_array_new_with_free_func(finding_free);
+    c->collected = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    c->earlier = json_array();
+    c->errors = g_ptr_array_new_with_free_func(g_free);
+    read_inputs(c);
+    const char *logs = claim_output(&c->plan);
+    c->afl_folder = file_name_unused(interned("%s/afl", logs), "", NULL);
+
+    const setups *all = &c->plan.setups;
+    g_assert(all->count > 0);
+    c->job_count = MAX(c->plan.at_once, all->count);
+    c->jobs = g_new(job, c->job_count);
+    for (unsigned i = 0; i < c->job_count; i++) {
+        /* Spare cores go to the interleaved target first, which has the most to search. */
+        size_t turn = i < all->count ? i : i + 1;
+        c->jobs[i] = job_open(&all->items[turn % all->count], i, logs);
     }
-    if (asked->read_only_corpus != NULL) {
-        c->seeds += pool_add_files(&c->pool, asked->read_only_corpus);
-    }
-    if (!asked->no_seeds) {
-        c->seeds += pool_add_seeds(&c->pool);
-    }
-    folder_make(asked->out);
-    lock_output(asked->out);
-    folder_make(asked->corpus.text);
-    folder_make(path_of("%s/findings", asked->out).text);
-    folder_make(path_of("%s/logs", asked->out).text);
-    folder_remove(path_of("%s/logs/afl", asked->out).text);
-    unlink(path_of("%s/summary.json", asked->out).text);
-    plan_jobs(c);
 }
 
 void campaign_close(campaign *c) {
-    for (size_t i = 0; i < c->finding_count; i++) {
-        words_free(&c->findings[i].files);
-    }
-    free(c->findings);
-    free(c->jobs);
-    words_free(&c->errors);
+    g_ptr_array_unref(c->findings);
+    g_hash_table_unref(c->collected);
+    json_decref(c->earlier);
+    g_ptr_array_unref(c->errors);
+    g_free(c->jobs);
     pool_close(&c->pool);
+}
+
+stats campaign_stats(const campaign *c, const setup *only) {
+    union counts {
+        stats named;
+        uint64_t all[sizeof(stats) / sizeof(uint64_t)];
+    } sum = {0};
+    for (const job *j = c->jobs; j < c->jobs + c->job_count; j++) {
+        union counts own = {*j->totals};
+        for (size_t i = 0; i < G_N_ELEMENTS(sum.all); i++) {
+            sum.all[i] += only == NULL || setup_equal(only, &j->setup) ? own.all[i] : 0;
+        }
+    }
+    return sum.named;
 }
 
 static bool is_over(campaign *c) {
     c->seconds = seconds_now() - c->started;
-    return interrupted() || c->errors.count > 0 || (c->finding_count > 0 && !c->plan.keep_going) ||
+    return interrupted() || c->errors->len > 0 || (c->findings->len > 0 && !c->plan.keep_going) ||
            (c->plan.seconds != 0 && c->seconds >= c->plan.seconds);
 }
 
-/* Takes failing inputs out of the pool. AFL++ would pass over them in silence, and libFuzzer would
- * have to start again for each. */
-static void screen_pool(campaign *c) {
-    static input in;
-    words files = {0};
-    files_list(c->pool.folder.text, &files);
-    for (size_t i = 0; i < files.count && !is_over(c); i++) {
-        progress_show(stdout, "checking the seeds and the corpus: %zu of %zu", i, files.count);
-        if (input_file_load_quietly(files.items[i], &in)) {
-            verdict result = trial_until_failure(&in, &c->plan.setups, 0);
-            if (result.failed) {
-                findings_add(c, &in, &result.setup, &result.signature, result.report);
-            }
-            verdict_free(&result);
+/* Failing inputs are kept from AFL++, which would pass over them in silence, and from a libFuzzer
+ * that is to keep going, which would have to start again for each. */
+static void fill_pool(campaign *c) {
+    bool screen = c->plan.engine->outlives_findings || c->plan.keep_going;
+    double limit = screen && c->plan.seconds != 0 ? c->plan.seconds * screening_share : G_MAXDOUBLE;
+    input in;
+    while (c->pool.taken < c->for_engines && !is_over(c) && c->seconds < limit) {
+        terminal_show_status(STDOUT_FILENO, "checking the seeds and the corpus: %u of %u",
+                             c->pool.taken, c->for_engines);
+        pool_take(&c->pool, &in);
+        if (!screen || findings_check(c, &in) == NULL) {
+            pool_put(&c->pool, &in);
         }
     }
-    words_free(&files);
-    /* AFL++ cannot start from nothing. */
-    input_decode(&in, (const uint8_t *)"", 0, &icfuzz_implementation);
-    pool_add(&c->pool, &in, "");
+    if (screen) { /* AFL++ cannot start from nothing */
+        input_decode(&in, (const uint8_t *)"", 0, &icfuzz_implementation);
+        pool_put(&c->pool, &in);
+    }
 }
 
-/* The log starts afresh, so that a night of restarts cannot fill the disk. */
-static void start_job(const campaign *c, job *j) {
-    launch how = {0};
-    if (!c->plan.engine->command(c, j, &how)) {
-        return;
+/* Meanwhile the tool itself runs the inputs that the engines did not get. */
+static void pass_tick(campaign *c) {
+    gint64 end = g_get_monotonic_time() + TICK_MICROSECONDS;
+    input in;
+    for (gint64 left = 0; (left = end - g_get_monotonic_time()) > 0;) {
+        if (pool_take(&c->pool, &in) != NULL) {
+            findings_check(c, &in);
+        } else {
+            g_usleep((gulong)left);
+        }
     }
-    words_add(&how.environment, "ICFUZZ_STATS=%s", job_scratch(j, "stats").text);
-    path log = job_log(c, j);
-    how.output = open(log.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, DEFFILEMODE);
-    if (how.output < 0) {
-        err(EXIT_BROKEN, "%s", log.text);
+}
+
+static void start_job(campaign *c, job *j) {
+    bool spent =
+        j->launches > 0 && c->plan.runs >= 0 && j->totals->inputs >= (uint64_t)c->plan.runs;
+    if (!spent && !is_over(c)) {
+        launch how = c->plan.engine->command(c, j);
+        job_start(j, &how);
     }
-    j->process = process_start(&how);
-    j->paused = false;
-    j->launches++;
-    close(how.output);
 }
 
 /* With more jobs than may run at once, they take turns. A turn is far shorter than a time-out. */
@@ -132,167 +160,118 @@ static void take_turns(campaign *c, size_t turn) {
     unsigned running = 0;
     for (size_t i = 0; i < c->job_count; i++) {
         job *j = &c->jobs[(turn + i) % c->job_count];
-        bool pause = j->process != 0 && ++running > c->plan.at_once;
-        if (j->process != 0 && pause != j->paused) {
-            kill(j->process, pause ? SIGSTOP : SIGCONT);
-            j->paused = pause;
-        }
+        j->paused = j->process != 0 && ++running > c->plan.at_once;
+        job_signal(j, j->paused ? SIGSTOP : SIGCONT);
     }
 }
 
-static void note_memory(job *j, uint64_t kb) {
-    j->peak_kb = kb > j->peak_kb ? kb : j->peak_kb;
-}
-
-/* The figure that wait4 gives comes only at the end, and misses the process that AFL++ fuzzes. */
-static void sample_memory(campaign *c) {
-    for (size_t i = 0; i < c->job_count; i++) {
-        if (c->jobs[i].process != 0) {
-            note_memory(&c->jobs[i], process_resident_kb(c->jobs[i].process));
-        }
-    }
-}
-
-static bool has_ended(job *j, int *status) {
-    struct rusage usage;
-    if (j->process == 0 || wait4(j->process, status, WNOHANG, &usage) != j->process) {
-        return false;
-    }
-    j->process = 0;
-    note_memory(j, (uint64_t)usage.ru_maxrss);
-    return true;
-}
-
-static void report_death(campaign *c, const job *j, int status) {
-    char *log = job_log_tail(c, j);
+static void report_death(campaign *c, const job *j) {
+    g_autofree char *log = job_log_tail(j);
     const char *shown = log + strlen(log);
     for (int lines = 0; shown > log && lines <= LOG_LINES_SHOWN; shown--) {
         lines += shown[-1] == '\n';
     }
-    progress_clear();
-    fputs(shown, stderr);
-    trial_advise_on_start_up(log);
-    free(log);
-    words_add(&c->errors, "%s ended (%s) without a finding: see %s", c->plan.engine->name,
-              signature_of_death(status).text, job_log(c, j).text);
+    death_explain(j->wait_status, shown);
+    strings_add(c->errors, "%s ended (%s) without a finding: see %s", c->plan.engine->name,
+                signature_of_death(j->wait_status), printable(j->log_name));
 }
 
 static void harvest(campaign *c) {
-    path last = {""};
-    for (size_t i = 0; i < c->job_count; i++) {
-        path queue = c->plan.engine->queue(c, &c->jobs[i]);
-        if (strcmp(queue.text, last.text) != 0) {
-            pool_harvest(&c->pool, queue.text, c->plan.corpus.text);
+    const char *last = NULL;
+    for (const job *j = c->jobs; j < c->jobs + c->job_count; j++) {
+        const char *queue = c->plan.engine->queue(c, j);
+        if (queue != last) {
+            pool_harvest(&c->pool, queue, c->plan.corpus);
         }
         last = queue;
     }
+    /* libFuzzer says nothing if it cannot write an input or its log. */
+    file_probe(interned("%s/probe", scratch_folder()));
+    file_probe(interned("%s/logs/.probe", c->plan.out));
 }
 
-static void after_job(campaign *c, job *j, int status) {
-    const engine *e = c->plan.engine;
+static void after_job(campaign *c, job *j, bool stopped) {
     harvest(c); /* the failing input may be another job's latest, and must be known to be removed */
-    bool stopped_by_finding = e->collect(c, j) > 0 && !e->outlives_findings;
-    if (!stopped_by_finding && status != 0) {
-        report_death(c, j, status);
-    } else if (stopped_by_finding && !is_over(c)) {
+    findings_collect(c, j);
+    bool ended_by_finding = c->plan.engine->collect(c, j);
+    if (ended_by_finding && !stopped) {
         start_job(c, j);
+    } else if (j->wait_status != 0 && !stopped) {
+        report_death(c, j);
+    }
+}
+
+static void watch_job(campaign *c, job *j, bool look) {
+    const engine *e = c->plan.engine;
+    if (job_reap(j)) {
+        after_job(c, j, false);
+    } else if (j->process != 0 && look) {
+        job_tend(j);
+        findings_collect(c, j);
+        if (e->outlives_findings) {
+            e->collect(c, j);
+        }
+    }
+    uint64_t progress = j->outbox->running ? j->totals->inputs : (uint64_t)g_get_monotonic_time();
+    if (j->process != 0 && !j->paused && !e->outlives_findings &&
+        watchdog_look(&j->dog, progress) > j->setup.timeout) {
+        job_signal(j, SIGKILL);
     }
 }
 
 static bool any_running(const campaign *c) {
-    for (size_t i = 0; i < c->job_count; i++) {
-        if (c->jobs[i].process != 0) {
-            return true;
-        }
+    bool any = false;
+    for (const job *j = c->jobs; j < c->jobs + c->job_count; j++) {
+        any |= j->process != 0;
     }
-    return false;
-}
-
-static void signal_jobs(const campaign *c, int number) {
-    for (size_t i = 0; i < c->job_count; i++) {
-        if (c->jobs[i].process != 0) {
-            kill(c->jobs[i].process, number);
-        }
-    }
-}
-
-static void stop_jobs(campaign *c) {
-    signal_jobs(c, SIGTERM);
-    signal_jobs(c, SIGCONT);
-    for (int tick = 0; any_running(c); tick++) {
-        sleep_milliseconds(TICK_MILLISECONDS);
-        if (tick == TICKS_TO_STOP) {
-            signal_jobs(c, SIGKILL);
-        }
-        for (size_t i = 0; i < c->job_count; i++) {
-            int status = 0;
-            has_ended(&c->jobs[i], &status);
-        }
-    }
-}
-
-static void collect(campaign *c) {
-    for (size_t i = 0; i < c->job_count; i++) {
-        if (c->jobs[i].launches > 0) {
-            c->plan.engine->collect(c, &c->jobs[i]);
-        }
-    }
-}
-
-/* libFuzzer goes on after a misspelt flag, and says so only in its log. */
-static void relay_flag_warnings(const campaign *c) {
-    static const char warning[] = "unrecognized flag";
-    char *log = job_log_tail(c, &c->jobs[0]);
-    for (char *at = strstr(log, warning); at != NULL; at = strstr(at + 1, warning)) {
-        progress_clear();
-        warnx("%s ignores an %.*s", c->plan.engine->name, (int)strcspn(at, ";\n"), at);
-    }
-    free(log);
+    return any;
 }
 
 static void supervise(campaign *c) {
-    size_t tick = 0;
-    for (; !is_over(c) && any_running(c); tick++) {
-        if (tick == TICKS_PER_HARVEST) {
-            relay_flag_warnings(c);
-        }
+    for (size_t tick = 0; !is_over(c) && any_running(c); tick++) {
         if (tick % TICKS_PER_LOOK == 0) {
             take_turns(c, tick / TICKS_PER_LOOK);
-            collect(c);
-            sample_memory(c);
             summary_show_status(c);
         }
         if (tick % TICKS_PER_HARVEST == 0) {
             harvest(c);
         }
-        sleep_milliseconds(TICK_MILLISECONDS);
-        for (size_t i = 0; i < c->job_count; i++) {
-            int status = 0;
-            if (has_ended(&c->jobs[i], &status)) {
-                after_job(c, &c->jobs[i], status);
-            }
+        pass_tick(c);
+        for (job *j = c->jobs; j < c->jobs + c->job_count; j++) {
+            watch_job(c, j, tick % TICKS_PER_LOOK == 0);
         }
     }
-    if (tick > 0 && tick <= TICKS_PER_HARVEST) {
-        relay_flag_warnings(c);
+}
+
+static void stop_jobs(campaign *c) {
+    for (job *j = c->jobs; j < c->jobs + c->job_count; j++) {
+        job_signal(j, SIGTERM);
+        job_signal(j, SIGCONT);
+    }
+    for (int tick = 0; any_running(c); tick++) {
+        g_usleep(TICK_MICROSECONDS);
+        for (job *j = c->jobs; j < c->jobs + c->job_count; j++) {
+            if (job_reap(j)) {
+                after_job(c, j, true);
+            } else if (tick == TICKS_TO_STOP) {
+                job_signal(j, SIGKILL);
+            }
+        }
     }
 }
 
 void campaign_run(campaign *c) {
     interrupts_catch();
     c->started = seconds_now();
-    if (c->plan.engine->outlives_findings || c->plan.keep_going) {
-        screen_pool(c);
-    }
-    for (size_t i = 0; i < c->job_count && !is_over(c); i++) {
-        start_job(c, &c->jobs[i]);
+    findings_retry(c);
+    c->started = seconds_now(); /* retrying takes none of the run's time */
+    fill_pool(c);
+    for (job *j = c->jobs; j < c->jobs + c->job_count; j++) {
+        start_job(c, j);
     }
     supervise(c);
-    stop_jobs(c);
-    progress_clear();
     c->interrupted = interrupted();
     interrupts_catch(); /* the first Ctrl-C ends the search, and a second what follows it */
-    harvest(c);
+    stop_jobs(c);
     pool_drop_superseded(&c->pool);
-    collect(c);
 }

@@ -3,7 +3,6 @@
 #define HARNESS_CLI_FUZZ_ENGINE_H
 
 #include "cli/fuzz/campaign.h"
-#include "cli/system/process.h"
 
 struct engine {
     const char *name;
@@ -11,15 +10,21 @@ struct engine {
     /* Beginnings of flags that would undo the tool's own, and of those that end a run. */
     const char *const *refused_flags;
     const char *const *ending_flags;
-    /* It goes on after a failing input, and passes over a failing seed without saving it. */
+    /* How many kept inputs it starts from for each second of a run. Loading them then takes a small
+     * part of the run, even on the slowest setup. */
+    unsigned inputs_per_second;
+    /* It runs inputs in a child, which it times and replaces; and it passes over a failing seed. */
     bool outlives_findings;
 
-    /* Fills in the arguments and the environment. Returns false if the job has no work left. */
-    bool (*command)(const campaign *c, const job *j, launch *how);
+    /* Puts the user's flags in the plan. Ends the tool at one that it would misread or ignore. */
+    void (*take_flags)(plan *p, char **flags);
+    launch (*command)(const campaign *c, const job *j);
     /* Where it leaves new inputs. */
-    path (*queue)(const campaign *c, const job *j);
-    /* Records the failing inputs that it has saved since the last call, and returns how many. */
-    size_t (*collect)(campaign *c, const job *j);
+    const char *(*queue)(const campaign *c, const job *j);
+    /* Records the failures that it has met since the last call, and returns whether one ended its
+     * process. Unless it outlives findings, it is called once for each process, at the end. */
+    bool (*collect)(campaign *c, job *j);
+    bool (*has_mutated)(const campaign *c, const job *j);
     /* Optional: the percentage of edges that behave alike on repeated runs, or a negative. */
     double (*stability)(const campaign *c, const job *j);
 };
@@ -27,8 +32,7 @@ struct engine {
 extern const engine libfuzzer_engine;
 extern const engine afl_engine;
 
-/* The target and the flags that any run of libFuzzer on this setup has. Failing inputs go to the
- * folder `artifacts`. */
-void libfuzzer_base_command(launch *how, const setup *on, const char *artifacts);
+/* The target and the flags that any run of libFuzzer on this setup has. */
+launch libfuzzer_launch(const setup *on);
 
 #endif

@@ -1,121 +1,169 @@
 #include "cli/fuzz/findings.h"
 
-#include "cli/input_file.h"
-#include "cli/shrink/shrink.h"
 #include "cli/system/files.h"
-#include "cli/system/process.h"
-#include "cli/system/progress.h"
+#include "cli/trial/shrinking.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
+#include <stdatomic.h>
 
 enum {
     FILES_PER_SIGNATURE = 3
 };
 
-static const signature signature_unrepeatable = {"did-not-replay"};
-
-/* OUT/FOLDER/SIGNATURE and an ending. */
-static path file_for(const campaign *c, const finding *f, const char *folder, const char *ending) {
-    return path_of("%s/%s/%s%s", c->plan.out, folder, signature_as_file_name(&f->signature).text,
-                   ending);
+/* OUT/FOLDER/SIGNATURE, with only characters that are safe in a file name. */
+static const char *stem_for(const campaign *c, const finding *f, const char *folder) {
+    g_autofree char *safe = g_strndup(f->signature, OUTBOX_SIGNATURE_BYTES);
+    folder_make(interned("%s/%s", c->plan.out, folder));
+    g_strcanon(safe, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_", '-');
+    return interned("%s/%s/%s", c->plan.out, folder, safe);
 }
 
-path finding_report(const campaign *c, const finding *f) {
-    return file_for(c, f, "reports", ".txt");
+static void save_report(const campaign *c, finding *f, const char *report) {
+    g_autoptr(GString) text = g_string_new("");
+    append_printable(text, report, strlen(report), "\n\t");
+    if (f->report == NULL) {
+        f->report = file_name_unused(stem_for(c, f, "reports"), ".txt", NULL);
+    }
+    file_write(f->report, text);
 }
 
-static void save_report(const campaign *c, const finding *f, const char *report) {
-    folder_make(path_of("%s/reports", c->plan.out).text);
-    file_write(finding_report(c, f).text, report, strlen(report));
-}
-
-static finding *finding_for(campaign *c, const signature *named) {
-    for (size_t i = 0; i < c->finding_count; i++) {
-        if (signature_equal(&c->findings[i].signature, named)) {
-            return &c->findings[i];
+static finding *finding_named(const campaign *c, const char *signature) {
+    for (size_t i = 0; i < c->findings->len; i++) {
+        finding *f = c->findings->pdata[i];
+        if (f->signature == signature) {
+            return f;
         }
     }
-    c->findings = allocated(reallocarray(c->findings, c->finding_count + 1, sizeof(finding)));
-    finding *f = &c->findings[c->finding_count++];
-    *f = (finding){
-        .signature = *named,
-        .seconds = seconds_now() - c->started,
-        .inputs = campaign_stats(c, NULL).inputs,
-    };
+    return NULL;
+}
+
+finding *findings_add(campaign *c, const input *in, const verdict *failure) {
+    pool_remove(&c->pool, in);
+    finding *f = finding_named(c, failure->signature);
+    if (f == NULL) {
+        f = g_new(finding, 1);
+        *f = (finding){failure->signature, failure->setup, seconds_now() - c->started,
+                       campaign_stats(c, NULL).inputs, .files = g_ptr_array_new()};
+        g_ptr_array_add(c->findings, f);
+    }
+    bool first = f->count++ == 0;
+    if (f->files->len == FILES_PER_SIGNATURE) {
+        return f;
+    }
+    g_autofree char *name = input_name(in);
+    g_autoptr(GString) bytes = input_contents(in, FILE_BINARY, NULL);
+    const char *file =
+        file_write_new(interned("%s-%s", stem_for(c, f, "findings"), name), "", bytes);
+    if (!g_ptr_array_find(f->files, file, NULL)) {
+        g_ptr_array_add(f->files, (void *)file);
+    }
+    if (first || (in->count < f->smallest.count && setup_equal(&failure->setup, &f->setup))) {
+        f->smallest = *in;
+        f->reproducer = file;
+        save_report(c, f, failure->report);
+    }
+    if (first) {
+        printf("found %s on %s after %.1f s and %" PRIu64 " inputs: %s\n", f->signature,
+               setup_name(&f->setup), f->seconds, f->inputs, printable(file));
+    }
     return f;
 }
 
-void findings_add(campaign *c, const input *in, const setup *how, const signature *named,
-                  const char *report) {
-    pool_remove(&c->pool, in);
-    finding *f = finding_for(c, named);
-    bool first = f->count++ == 0;
-    path file = file_for(c, f, "findings", path_of("-%s", input_name(in).text).text);
-    if (f->files.count == FILES_PER_SIGNATURE || words_contain(&f->files, file.text)) {
-        return;
-    }
-    input_file_save(file.text, in, NULL);
-    words_add(&f->files, "%s", file.text);
-    if (first || (in->count < f->smallest.count && setup_equal(how, &f->setup))) {
-        f->setup = *how;
-        f->smallest = *in;
-        f->reproducer = file;
-        save_report(c, f, report);
-    }
-    if (first) {
-        progress_clear();
-        printf("found %s on %s after %.1f s and %" PRIu64 " inputs: %s\n", named->text,
-               setup_name(how).text, f->seconds, f->inputs, file.text);
-    }
-}
-
 void findings_add_unnamed(campaign *c, const input *in, const setup *how, const char *report) {
-    verdict result = trial_run(in, how, 0);
-    if (result.failed) {
-        findings_add(c, in, how, &result.signature, result.report);
-    } else {
-        findings_add(c, in, how, &signature_unrepeatable, report);
-    }
-    verdict_free(&result);
+    g_auto(verdict) result = trial_run(&c->crew, in, how, 0);
+    verdict unrepeated = {*how, g_intern_string("did-not-replay"), .report = (char *)report};
+    findings_add(c, in, result.signature != NULL ? &result : &unrepeated);
 }
 
-static void minimize(const campaign *c, finding *f) {
-    verdict failure = trial_run(&f->smallest, &f->setup, 0);
-    verdict_free(&failure);
-    if (!failure.failed || !signature_equal(&failure.signature, &f->signature)) {
+const char *findings_check(campaign *c, const input *in) {
+    g_auto(verdict) result = trial_until_failure(&c->crew, in, &c->plan.setups, 0);
+    if (result.signature != NULL) {
+        findings_add(c, in, &result);
+    }
+    return result.signature;
+}
+
+void findings_collect(campaign *c, job *j) {
+    for (outbox_slot *slot = j->outbox->slots; slot < j->outbox->slots + OUTBOX_SLOTS; slot++) {
+        if (slot->count == 0) {
+            continue;
+        }
+        input in;
+        input_decode(&in, slot->first.bytes, slot->first.size, &icfuzz_implementation);
+        atomic_exchange(&slot->count, 0);
+        /* AFL++ saves the inputs that crash or hang, and takes an exit for a pass. */
+        g_auto(verdict) result = trial_run(&c->crew, &in, &j->setup, 0);
+        if (result.signature != NULL && g_str_has_prefix(result.signature, "exit-")) {
+            findings_add(c, &in, &result);
+        }
+    }
+}
+
+void findings_retry(campaign *c) {
+    static const char *const folders[] = {"minimized", "findings"};
+    g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
+        const char *folder = interned("%s/%s", c->plan.out, folders[i]);
+        if (file_exists(folder)) {
+            files_list(folder, files);
+        }
+    }
+    for (size_t i = 0; i < files->len && !interrupted(); i++) {
+        const char *file = files->pdata[i];
+        input in;
+        if (!input_file_load(file, false, &in)) {
+            printf("earlier finding %s: unreadable, so not retried\n", printable(file));
+            continue;
+        }
+        in.expectation_count = 0; /* as for any input that an engine gets */
+        const char *signature = findings_check(c, &in);
+        if (!interrupted()) {
+            printf("earlier finding %s: %s\n", printable(file),
+                   signature != NULL ? interned("still fails: %s", signature) : "passes");
+            json_array_append_new(c->earlier, json_pack("{so so}", "file", json_text(file),
+                                                        "signature", json_text(signature)));
+        }
+    }
+}
+
+static void minimize(campaign *c, finding *f) {
+    g_auto(verdict) failure = trial_run(&c->crew, &f->smallest, &f->setup, 0);
+    if (failure.signature != f->signature) {
         if (!interrupted()) {
             printf("%s does not fail again in the same way, so it is not minimised\n",
-                   f->reproducer.text);
+                   printable(f->reproducer));
         }
         return;
     }
-    printf("minimising %s from %zu record%s (Ctrl-C keeps the best so far)\n", f->signature.text,
+    printf("minimising %s from %zu record%s (Ctrl-C keeps the best so far)\n", f->signature,
            f->smallest.count, plural(f->smallest.count));
-    shrink(&f->smallest, &failure);
-    folder_make(path_of("%s/minimized", c->plan.out).text);
-    f->reproducer = file_for(c, f, "minimized", ".ic");
+    shrinking_run(&c->crew, &f->smallest, &failure, shrink_records);
+    g_autoptr(GString) text =
+        input_contents(&f->smallest, FILE_SCENARIO, shrinking_comment(&failure));
+    f->reproducer = file_write_new(stem_for(c, f, "minimized"), ".ic", text);
     f->minimized = true;
-    shrink_save(f->reproducer.text, &f->smallest, &failure);
 
-    verdict shown = trial_run(&f->smallest, &f->setup, TRIAL_SYMBOLIZE);
-    if (shown.failed) {
+    g_auto(verdict) shown = trial_run(&c->crew, &f->smallest, &f->setup, TRIAL_SYMBOLIZE);
+    if (shown.signature != NULL) {
         save_report(c, f, shown.report);
     }
-    verdict_free(&shown);
 }
 
 void findings_minimize(campaign *c) {
-    for (size_t i = 0; i < c->finding_count && !interrupted(); i++) {
-        if (c->findings[i].setup.target != RUN_THREADS) {
-            minimize(c, &c->findings[i]);
+    for (size_t i = 0; i < c->findings->len && !interrupted(); i++) {
+        finding *f = c->findings->pdata[i];
+        if (f->setup.target != RUN_THREADS) {
+            minimize(c, f);
         }
     }
-    contents report;
-    if (c->finding_count > 0 &&
-        file_read(finding_report(c, &c->findings[0]).text, INPUT_FILE_MAX_BYTES, &report)) {
-        printf("\n%s", report.data);
-        free(report.data);
+    g_autofree char *report = NULL;
+    if (c->findings->len > 0 &&
+        g_file_get_contents(((finding *)c->findings->pdata[0])->report, &report, NULL, NULL)) {
+        printf("\n%s", report);
     }
+}
+
+void finding_free(void *f) {
+    g_ptr_array_unref(((finding *)f)->files);
+    g_free(f);
 }

@@ -1,17 +1,22 @@
 /* A campaign's failing inputs. OUT/findings/ gets a few for each signature, OUT/minimized/ the
- * smallest as text, and OUT/reports/ what it prints. */
+ * smallest as text, and OUT/reports/ what it prints. No file of an earlier run is replaced. */
 #ifndef HARNESS_CLI_FUZZ_FINDINGS_H
 #define HARNESS_CLI_FUZZ_FINDINGS_H
 
 #include "cli/fuzz/campaign.h"
 
-void findings_add(campaign *c, const input *in, const setup *how, const signature *named,
-                  const char *report);
-/* Replays the input to learn its signature. */
+finding *findings_add(campaign *c, const input *in, const verdict *failure);
+/* Replays the input to learn its signature. `report` is for one that then passes. */
 void findings_add_unnamed(campaign *c, const input *in, const setup *how, const char *report);
+/* Runs the input on each setup. If it fails, adds it and returns its signature. */
+const char *findings_check(campaign *c, const input *in);
+/* Empties the slots of the job's outbox. */
+void findings_collect(campaign *c, job *j);
+/* Checks the findings of earlier runs, and says which still fail. */
+void findings_retry(campaign *c);
 
 /* Minimises each finding that replays, and prints the report of the first. */
 void findings_minimize(campaign *c);
-path finding_report(const campaign *c, const finding *f);
+void finding_free(void *f);
 
 #endif

@@ -1,66 +1,78 @@
-/* The files that a job leaves, and the totals read from them. */
-#include "cli/fuzz/campaign.h"
-#include "cli/system/files.h"
-#include "cli/system/process.h"
+#include "cli/fuzz/job.h"
 
+#include "cli/system/files.h"
+#include "cli/system/status.h"
+
+#include <err.h>
 #include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
 
 enum {
-    LOG_TAIL_BYTES = 256 << 10 /* room for a report with the longest input */
+    LOG_TAIL_BYTES = 256 << 10, /* room for a report with the longest input */
+    MOST_LOG_BYTES = 16 << 20,
 };
 
-path job_log(const campaign *c, const job *j) {
-    return path_of("%s/logs/%s.log", c->plan.out, j->name);
-}
-
-char *job_log_tail(const campaign *c, const job *j) {
-    int log = open(job_log(c, j).text, O_RDONLY | O_CLOEXEC);
-    if (log < 0) {
-        return allocated(strdup(""));
+job job_open(const setup *how, unsigned number, const char *log_folder) {
+    job j = {.setup = *how, .number = number};
+    j.log_name = interned("%s/%s-%s-%u.log", log_folder, run_target_names[how->target],
+                          sanitizer_names[how->sanitizer], number);
+    j.log = open(j.log_name, O_RDWR | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, DEFFILEMODE);
+    if (j.log < 0) {
+        err(EXIT_BROKEN, "cannot write %s", printable(j.log_name));
     }
-    char *tail = file_tail(log, LOG_TAIL_BYTES);
-    close(log);
-    return tail;
+    j.log_start = (size_t)lseek(j.log, 0, SEEK_END);
+    j.shared[0] = memory_file("stats", sizeof *j.totals, (void *)&j.totals);
+    j.shared[1] = memory_file("outbox", sizeof *j.outbox, (void *)&j.outbox);
+    return j;
 }
 
-path job_scratch(const job *j, const char *name) {
-    return path_of("%s/%s.%s", scratch_folder(), j->name, name);
-}
-
-stats job_stats(const job *j) {
-    stats totals = {0};
-    contents file;
-    if (file_read(job_scratch(j, "stats").text, sizeof totals, &file)) {
-        memcpy(&totals, file.data, file.size);
-        free(file.data);
-    }
-    return totals;
-}
-
-static void add_counts(uint64_t *sums, const uint64_t *counts, size_t length) {
-    for (size_t i = 0; i < length; i++) {
-        sums[i] += counts[i];
+static void restart_log(const job *j) {
+    if (ftruncate(j->log, (off_t)j->log_start) != 0) {
+        err(EXIT_BROKEN, "cannot write %s", printable(j->log_name));
     }
 }
 
-stats campaign_stats(const campaign *c, const setup *only) {
-    stats sum = {0};
-    for (size_t i = 0; i < c->job_count; i++) {
-        if (only != NULL && !setup_equal(only, &c->jobs[i].setup)) {
-            continue;
-        }
-        stats one = job_stats(&c->jobs[i]);
-        sum.inputs += one.inputs;
-        sum.records += one.records;
-        sum.steps += one.steps;
-        sum.site_transitions += one.site_transitions;
-        sum.preemptions += one.preemptions;
-        add_counts(sum.events, one.events, MILESTONE_COUNT);
-        add_counts(sum.arrivals, one.arrivals, POINT_NUMBERS);
-        add_counts(sum.parked_at, one.parked_at, POINT_NUMBERS);
+void job_start(job *j, launch *how) {
+    restart_log(j);
+    how->output = j->log;
+    memcpy(how->passed, j->shared, sizeof j->shared);
+    launch_set(how, "ICFUZZ_STATS", "/proc/self/fd/3");
+    launch_set(how, "ICFUZZ_OUTBOX", "/proc/self/fd/4");
+    launch_set(how, "ICFUZZ_ORACLE", oracle_level_names[j->setup.oracle]);
+    j->outbox->running = false;
+    j->process = process_start(how);
+    j->paused = false;
+    j->launches++;
+}
+
+void job_signal(const job *j, int number) {
+    if (j->process != 0) {
+        kill(j->process, number);
     }
-    return sum;
+}
+
+bool job_reap(job *j) {
+    struct rusage used;
+    if (j->process == 0 || wait4(j->process, &j->wait_status, WNOHANG, &used) != j->process) {
+        return false;
+    }
+    j->process = 0;
+    j->peak_kb = MAX(j->peak_kb, (uint64_t)used.ru_maxrss);
+    return true;
+}
+
+void job_tend(job *j) {
+    /* The figure that wait4 gives comes only at the end, and misses the process that AFL++ fuzzes.
+     */
+    uint64_t kb = j->process != 0 ? process_resident_kb(j->process) : 0;
+    j->peak_kb = MAX(j->peak_kb, kb);
+    if (j->process != 0 && (size_t)lseek(j->log, 0, SEEK_END) > j->log_start + MOST_LOG_BYTES) {
+        restart_log(j);
+    }
+}
+
+char *job_log_tail(const job *j) {
+    return file_tail(j->log, j->log_start, LOG_TAIL_BYTES);
 }

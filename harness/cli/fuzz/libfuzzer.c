@@ -1,123 +1,161 @@
 #include "cli/fuzz/engine.h"
 #include "cli/fuzz/findings.h"
-#include "cli/input_file.h"
 #include "cli/plugin.h"
 #include "cli/system/files.h"
-#include "cli/system/layout.h"
+#include "cli/system/status.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
+#include <err.h>
+#include <sys/wait.h>
 
-static path program(const setup *how) {
+static const char *program(const setup *how) {
     return program_path("libfuzzer", sanitizer_names[how->sanitizer],
-                        path_of("fuzz_%s", run_target_names[how->target]).text);
+                        interned("fuzz_%s", run_target_names[how->target]));
 }
 
-void libfuzzer_base_command(launch *how, const setup *on, const char *artifacts) {
-    folder_make(artifacts);
-    words_add(&how->arguments, "%s", program(on).text);
-    words_add(&how->arguments, "-artifact_prefix=%s/", artifacts);
-    words_add(&how->arguments, "-timeout=%u", on->timeout);
-    words_add(&how->arguments, "-rss_limit_mb=%d", MEMORY_LIMIT_MB);
-    words_add(&how->arguments, "-print_funcs=0");
-    /* libFuzzer's handler prints and allocates, which is not safe in the middle of an input. */
-    words_add(&how->arguments, "-handle_term=0");
-    words_add(&how->environment, "ICFUZZ_ORACLE=%s", oracle_level_names[on->oracle]);
+launch libfuzzer_launch(const setup *on) {
+    launch how = launch_of(program(on), -1);
+    /* The tool has the failing input from the outbox. */
+    strings_add(how.arguments, "-exact_artifact_path=%s/artifact", scratch_folder());
+    /* The tool keeps the time: libFuzzer's clock would run on while it is suspended. */
+    strings_add(how.arguments, "-timeout=0");
+    strings_add(how.arguments, "-rss_limit_mb=%d", MEMORY_LIMIT_MB);
+    strings_add(how.arguments, "-print_funcs=0");
+    /* libFuzzer's handlers print and allocate, which is not safe in the middle of an input. */
+    strings_add(how.arguments, "-handle_term=0");
+    strings_add(how.arguments, "-handle_int=0");
+    strings_add(how.arguments, "-handle_xfsz=0");
+    launch_set(&how, "ICFUZZ_ORACLE", oracle_level_names[on->oracle]);
     /* The report that the user sees comes from a replay, where one can be relied on. */
-    launch_sanitizer_options(how, on->target == RUN_THREADS ? "log_path=stderr"
-                                                            : "log_path=stderr:symbolize=0");
+    launch_sanitizer_options(&how, on->target == RUN_THREADS);
+    return how;
 }
 
-/* The user's -runs, or a negative. */
-static long long runs_wanted(const plan *asked) {
-    static const char flag[] = "-runs=";
-    long long runs = -1;
-    for (char **word = asked->engine_flags; *word != NULL; word++) {
-        if (starts_with(*word, flag)) {
-            runs = strtoll(*word + strlen(flag), NULL, 10);
+/* libFuzzer's help lists its flags, but not their types. All others take an int. */
+static bool takes_text(const char *name) {
+    static const char *const names[] = {
+        "dict",           "seed_inputs",     "features_dir",      "mutation_graph_file",
+        "stop_file",      "exit_on_src_pos", "exit_on_item",      "merge_control_file",
+        "focus_function", "data_flow_trace", "collect_data_flow", NULL};
+    return g_strv_contains(names, name);
+}
+
+/* libFuzzer goes on after a flag that it does not know, and reads 1e6 as 1. */
+static void take_flag(plan *p, char *flag, const char *help) {
+    g_auto(GStrv) parts = g_strsplit(flag + 1, "=", 2);
+    const char *name = parts[0];
+    if (g_strv_length(parts) != 2 || strstr(help, interned("\n %s ", name)) == NULL) {
+        errx(EXIT_USAGE,
+             "libFuzzer would ignore '%s': its flags are -NAME=VALUE, and `%s -help=1` "
+             "lists the names",
+             printable(flag), printable(program(&p->setups.items[0])));
+    }
+    gint64 value = 0;
+    gint64 most = g_str_equal(name, "seed") ? UINT_MAX : INT_MAX;
+    if (!takes_text(name) &&
+        (parts[1][0] == '+' || !g_ascii_string_to_signed(parts[1], 10, -1, most, &value, NULL))) {
+        errx(EXIT_USAGE, "libFuzzer would misread '%s': write a whole number up to %ld, in digits",
+             printable(flag), most);
+    }
+    if (g_str_equal(name, "runs")) {
+        p->runs = (int)value;
+    } else if (g_str_equal(name, "max_total_time") && value > 0) {
+        p->seconds = p->seconds != 0 ? MIN(p->seconds, (unsigned)value) : (unsigned)value;
+    } else if (g_str_equal(name, "timeout") && value > 0) {
+        for (size_t i = 0; i < p->setups.count; i++) {
+            p->setups.items[i].timeout = (unsigned)value;
+        }
+    } else {
+        g_ptr_array_add(p->engine_flags, flag);
+    }
+}
+
+static void take_flags(plan *p, char **flags) {
+    g_autofree char *help = NULL;
+    if (*flags != NULL) {
+        launch how = libfuzzer_launch(&p->setups.items[0]);
+        strings_add(how.arguments, "-help=1");
+        int status = process_run(&how, &help);
+        if (status != 0) {
+            death_explain(status, help);
+            errx(EXIT_BROKEN, "libfuzzer does not start on %s", setup_name(&p->setups.items[0]));
         }
     }
-    return runs;
+    for (char **word = flags; *word != NULL; word++) {
+        if (**word == '-') {
+            take_flag(p, *word, help);
+        } else {
+            g_ptr_array_add(p->read_only_corpora, *word);
+        }
+    }
 }
 
-static bool command(const campaign *c, const job *j, launch *how) {
-    long long runs = runs_wanted(&c->plan);
-    long long runs_left = runs - (long long)job_stats(j).inputs;
-    if (runs >= 0 && runs_left <= 0 && j->launches > 0) {
-        return false;
-    }
-    libfuzzer_base_command(how, &j->setup, job_scratch(j, "artifacts").text);
+static launch command(const campaign *c, const job *j) {
+    launch how = libfuzzer_launch(&j->setup);
     /* libFuzzer takes a seed of 0 to mean a random one. */
     unsigned seed = c->plan.seed + j->number + (j->launches * (unsigned)c->job_count);
-    words_add(&how->arguments, "-seed=%u", seed != 0 ? seed : UINT_MAX);
-    path dictionary = layout_shared("dicts/records.dict");
-    if (file_exists(dictionary.text)) {
-        words_add(&how->arguments, "-dict=%s", dictionary.text);
+    strings_add(how.arguments, "-seed=%u", seed != 0 ? seed : UINT_MAX);
+    if (file_exists(shared_path("dicts/records.dict"))) {
+        strings_add(how.arguments, "-dict=%s", shared_path("dicts/records.dict"));
     }
-    words_add(&how->arguments, "-reload=%d", c->job_count > 1);
-    words_add(&how->arguments, "%s", c->pool.folder.text);
-    for (char **word = c->plan.engine_flags; *word != NULL; word++) {
-        words_add(&how->arguments, "%s", *word);
+    strings_add(how.arguments, "-reload=%d", c->job_count > 1);
+    if (c->plan.runs >= 0) {
+        /* It counts the pool and an empty input among the runs, and they must not use them up. */
+        uint64_t loaded = MAX(c->pool.size, 1) + 1;
+        uint64_t left = (uint64_t)c->plan.runs - j->totals->inputs;
+        strings_add(how.arguments, "-runs=%lu", left > loaded || left == 0 ? left : left + loaded);
     }
-    if (runs >= 0 && j->launches > 0) {
-        words_add(&how->arguments, "-runs=%lld", runs_left);
+    strings_add(how.arguments, "%s", c->pool.folder);
+    for (size_t i = 0; i < c->plan.engine_flags->len; i++) {
+        strings_add(how.arguments, "%s", (char *)c->plan.engine_flags->pdata[i]);
+    }
+    return how;
+}
+
+static const char *queue(const campaign *c, G_GNUC_UNUSED const job *j) {
+    return c->pool.folder;
+}
+
+static bool collect(campaign *c, job *j) {
+    g_autofree char *log = job_log_tail(j);
+    const char *signature = signature_in_report(log);
+    if (j->dog.stalled > j->setup.timeout && signature == NULL) {
+        signature = SIGNATURE_TIMEOUT;
+    } else if (strstr(log, "ERROR: libFuzzer: out-of-memory") != NULL && signature == NULL) {
+        signature = SIGNATURE_OUT_OF_MEMORY;
+    }
+    /* A leak shows only after its input has ended. Any other signal came from outside. */
+    bool saved = j->wait_status != 0 && strstr(log, "Test unit written") != NULL;
+    bool exited = j->outbox->running && WIFEXITED(j->wait_status);
+    if (death_is_no_finding(j->wait_status, log) || !(signature != NULL || saved || exited)) {
+        return false;
+    }
+    input in;
+    input_decode(&in, j->outbox->latest.bytes, j->outbox->latest.size, &icfuzz_implementation);
+    if (signature == NULL) {
+        findings_add_unnamed(c, &in, &j->setup, log);
+    } else {
+        findings_add(c, &in, &(verdict){j->setup, g_intern_string(signature), .report = log});
     }
     return true;
 }
 
-static path queue(const campaign *c, const job *j) {
-    (void)j;
-    return c->pool.folder;
-}
-
-/* libFuzzer names a saved input after what went wrong, and has then exited. */
-static void record_artifact(campaign *c, const job *j, const char *file, const input *in) {
-    const char *kind = strrchr(file, '/') + 1;
-    char *log = job_log_tail(c, j);
-    signature named;
-    if (signature_in_report(log, &named)) {
-        findings_add(c, in, &j->setup, &named, log);
-    } else if (starts_with(kind, "timeout-")) {
-        findings_add(c, in, &j->setup, &signature_timeout, log);
-    } else if (starts_with(kind, "oom-")) {
-        findings_add(c, in, &j->setup, &signature_out_of_memory, log);
-    } else {
-        findings_add_unnamed(c, in, &j->setup, log);
-    }
-    free(log);
-}
-
-static size_t collect(campaign *c, const job *j) {
-    static input in;
-    if (j->process != 0) {
-        return 0;
-    }
-    words files = {0};
-    files_list(job_scratch(j, "artifacts").text, &files);
-    size_t found = 0;
-    for (size_t i = 0; i < files.count; i++) {
-        const char *file = files.items[i];
-        if (!starts_with(strrchr(file, '/'), "/slow-unit-") && input_file_load_quietly(file, &in)) {
-            record_artifact(c, j, file, &in);
-            found++;
-        }
-        unlink(file);
-    }
-    words_free(&files);
-    return found;
+static bool has_mutated(G_GNUC_UNUSED const campaign *c, const job *j) {
+    return j->outbox->mutations > 0;
 }
 
 const engine libfuzzer_engine = {
     .name = "libfuzzer",
     .program = program,
     .refused_flags =
-        (const char *const[]){"-fork=", "-jobs=", "-workers=", "-merge=", "-set_cover_merge=",
-                              "-minimize_crash=", "-cleanse_crash=", "-artifact_prefix=",
-                              "-exact_artifact_path=", "-close_fd_mask=", NULL},
+        (const char *const[]){
+            "-fork=", "-jobs=", "-workers=", "-merge=", "-set_cover_merge=", "-minimize_crash=",
+            "-cleanse_crash=", "-artifact_prefix=", "-exact_artifact_path=", "-close_fd_mask=",
+            "-ignore_remaining_args=", NULL},
     .ending_flags = (const char *const[]){"-runs=", "-max_total_time=", NULL},
+    .inputs_per_second = 100,
+    .take_flags = take_flags,
     .command = command,
     .queue = queue,
     .collect = collect,
+    .has_mutated = has_mutated,
 };

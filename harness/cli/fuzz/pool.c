@@ -1,136 +1,140 @@
 #include "cli/fuzz/pool.h"
 
-#include "cli/input_file.h"
+#include "cli/plugin.h"
 #include "cli/system/files.h"
-#include "cli/system/layout.h"
 #include "cli/system/process.h"
 #include "cli/system/status.h"
+#include "cli/system/terminal.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
-#include <unistd.h>
-
-path input_name(const input *in) {
-    return path_of("%016" PRIx64, input_hash(in));
-}
 
 pool pool_open(const char *name) {
     pool p = {
-        .folder = path_of("%s/%s", scratch_folder(), name),
-        .members = allocated(json_object()),
-        .harvested = allocated(json_object()),
+        .folder = interned("%s/%s", scratch_folder(), name),
+        .members = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .harvested = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .waiting = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
     };
-    folder_make(p.folder.text);
+    folder_make(p.folder);
     return p;
 }
 
 void pool_close(pool *p) {
-    json_decref(p->members);
-    json_decref(p->harvested);
+    g_hash_table_unref(p->members);
+    g_hash_table_unref(p->harvested);
+    g_ptr_array_unref(p->waiting);
 }
 
-static bool admit(pool *p, const char *name, const char *source) {
-    if (json_object_get(p->members, name) != NULL) {
-        return false;
+static char *file_in(const char *folder, const input *in) {
+    g_autofree char *name = input_name(in);
+    return g_strdup_printf("%s/%s", folder, name);
+}
+
+static const char *source_of(const pool *p, const input *in) {
+    g_autofree char *name = input_name(in);
+    return g_hash_table_lookup(p->members, name);
+}
+
+/* Returns false if it is a member already. */
+static bool admit(pool *p, const input *in, const char *source) {
+    return source_of(p, in) == NULL &&
+           g_hash_table_insert(p->members, input_name(in), g_strdup(source));
+}
+
+static bool add_waiting(pool *p, const input *in, const char *source) {
+    bool is_new = admit(p, in, source);
+    if (is_new) {
+        g_ptr_array_add(p->waiting, g_string_free_to_bytes(input_contents(in, FILE_BINARY, NULL)));
     }
-    json_object_set_new(p->members, name, json_string_nocheck(source));
-    return true;
+    return is_new;
 }
 
-bool pool_add(pool *p, const input *in, const char *source) {
-    path name = input_name(in);
-    if (!admit(p, name.text, source)) {
-        return false;
-    }
-    path file = path_of("%s/%s", p->folder.text, name.text);
-    input_file_save(file.text, in, NULL);
-    json_object_set_new_nocheck(p->harvested, file.text, json_null());
-    return true;
-}
-
-size_t pool_add_files(pool *p, const char *name) {
-    static input in;
-    words files = {0};
-    bool readable = files_list(name, &files);
-    for (size_t i = 0; i < files.count; i++) {
-        if (input_file_load(files.items[i], &in)) {
-            pool_add(p, &in, files.items[i]);
+size_t pool_read(pool *p, const char *name, bool binary) {
+    g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
+    bool readable = files_list(name, files);
+    for (unsigned i = 0; i < files->len; i++) {
+        input in;
+        terminal_show_status(STDERR_FILENO, "reading: %u of %u files", i, files->len);
+        if (input_file_load(files->pdata[i], binary, &in)) {
+            add_waiting(p, &in, files->pdata[i]);
         } else {
             readable = false;
         }
     }
-    size_t count = files.count;
-    words_free(&files);
     if (!readable) {
         exit(EXIT_USAGE);
     }
-    return count;
+    return files->len;
 }
 
-size_t pool_add_seeds(pool *p) {
+size_t pool_read_seeds(pool *p) {
     static const char *const folders[] = {"corpus/scenarios", "corpus/regressions",
                                           "corpus/sequential", "corpus/interleaved"};
-    static input in;
-    words files = {0};
-    for (size_t i = 0; i < sizeof folders / sizeof *folders; i++) {
-        path folder = layout_shared(folders[i]);
-        if (file_exists(folder.text)) {
-            files_list(folder.text, &files);
+    g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
+        if (file_exists(shared_path(folders[i]))) {
+            files_list(shared_path(folders[i]), files);
         }
     }
     size_t count = 0;
-    for (size_t i = 0; i < files.count; i++) {
+    for (size_t i = 0; i < files->len; i++) {
+        input in;
         /* One that names a point which this implementation lacks does not parse. */
-        count += input_file_load_quietly(files.items[i], &in) && pool_add(p, &in, files.items[i]);
+        count +=
+            input_file_load_quietly(files->pdata[i], &in) && add_waiting(p, &in, files->pdata[i]);
     }
-    words_free(&files);
     return count;
 }
 
+const char *pool_take(pool *p, input *in) {
+    if (p->taken == p->waiting->len) {
+        return NULL;
+    }
+    size_t size = 0;
+    const uint8_t *bytes = g_bytes_get_data(p->waiting->pdata[p->taken++], &size);
+    input_decode(in, bytes, size, &icfuzz_implementation);
+    return source_of(p, in);
+}
+
+void pool_put(pool *p, const input *in) {
+    char *file = file_in(p->folder, in);
+    input_file_save(file, in, FILE_BINARY, NULL);
+    g_hash_table_insert(p->harvested, file, NULL);
+    p->size++;
+}
+
 void pool_remove(pool *p, const input *in) {
-    path name = input_name(in);
-    if (unlink(path_of("%s/%s", p->folder.text, name.text).text) == 0) {
-        return;
-    }
+    g_autofree char *file = file_in(p->folder, in);
     /* An engine's own file has the engine's name for it. */
-    const char *source = json_string_value(json_object_get(p->members, name.text));
-    if (source != NULL && starts_with(source, p->folder.text)) {
-        unlink(source);
-    }
+    const char *source = source_of(p, in);
+    unlink(source != NULL && g_str_has_prefix(source, p->folder) ? source : file);
 }
 
 void pool_harvest(pool *p, const char *engine_folder, const char *corpus) {
-    static input in;
-    words files = {0};
-    if (file_exists(engine_folder)) {
-        files_list(engine_folder, &files);
-    }
-    for (size_t i = 0; i < files.count; i++) {
-        const char *file = files.items[i];
+    g_autoptr(GDir) folder = g_dir_open(engine_folder, 0, NULL);
+    for (const char *name = NULL; folder != NULL && (name = g_dir_read_name(folder)) != NULL;) {
+        g_autofree char *file = g_build_filename(engine_folder, name, NULL);
+        input in;
         /* One that has no records yet is still being written. */
-        if (json_object_get(p->harvested, file) != NULL || !input_file_load_quietly(file, &in) ||
+        if (g_hash_table_contains(p->harvested, file) || !input_file_load_quietly(file, &in) ||
             in.count == 0) {
             continue;
         }
-        path name = input_name(&in);
-        json_t *copy = json_null();
-        if (admit(p, name.text, file)) {
-            path kept = path_of("%s/%s", corpus, name.text);
-            input_file_save(kept.text, &in, NULL);
-            copy = json_string_nocheck(kept.text);
+        char *copy = admit(p, &in, file) ? file_in(corpus, &in) : NULL;
+        if (copy != NULL) {
+            input_file_save(copy, &in, FILE_BINARY, NULL);
             p->kept++;
         }
-        json_object_set_new_nocheck(p->harvested, file, copy);
+        g_hash_table_insert(p->harvested, g_steal_pointer(&file), copy);
     }
-    words_free(&files);
+}
+
+static void drop_if_superseded(void *file, void *copy, void *p) {
+    if (copy != NULL && !file_exists(file) && unlink(copy) == 0) {
+        ((pool *)p)->kept--;
+    }
 }
 
 void pool_drop_superseded(pool *p) {
-    const char *file = NULL;
-    json_t *copy = NULL;
-    json_object_foreach(p->harvested, file, copy) {
-        if (json_is_string(copy) && !file_exists(file) && unlink(json_string_value(copy)) == 0) {
-            p->kept--;
-        }
-    }
+    g_hash_table_foreach(p->harvested, drop_if_superseded, p);
 }

@@ -1,35 +1,36 @@
-/* The scratch folder that engines work in. It starts with a binary copy of every seed and kept
- * input, and what the engines add is copied to the kept corpus. So no engine reads a scenario as
- * bytes, or deletes or half writes a user's file, and a failing input can leave the pool while it
- * stays in the corpus. */
+/* The scratch folder that engines work in. It starts with binary copies of seeds and kept inputs,
+ * and what the engines add is copied to the kept corpus. So no engine reads a scenario as bytes, or
+ * deletes or half writes a user's file, and a failing input can leave the pool while it stays in
+ * the corpus. */
 #ifndef HARNESS_CLI_FUZZ_POOL_H
 #define HARNESS_CLI_FUZZ_POOL_H
 
-#include "cli/system/words.h"
-#include "frontend/input/input.h"
-
-#include <jansson.h>
+#include "cli/input_file.h"
 
 typedef struct pool {
-    path folder;
-    json_t *members;   /* by input name: the file that it first came from */
-    json_t *harvested; /* by an engine's file: the copy made of it, or null */
-    size_t kept;       /* how many copies there are */
+    const char *folder;
+    GHashTable *members;   /* by input name: the file that it first came from */
+    GHashTable *harvested; /* by a file in an engine's folder: the copy made of it, or null */
+    GPtrArray *waiting;    /* the binary forms of the members that were read from a user's files, */
+    unsigned taken;        /* of which pool_take has given this many */
+    size_t size;           /* how many pool_put has written */
+    size_t kept;           /* how many copies there are */
 } pool;
-
-/* What an input is called in a pool, a corpus or findings/: the hash of its binary form. */
-path input_name(const input *in);
 
 /* `name` is its folder's, within the scratch folder. */
 pool pool_open(const char *name);
 void pool_close(pool *p);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(pool, pool_close)
 
-/* Returns false if it is there already. */
-bool pool_add(pool *p, const input *in, const char *source);
-/* Adds a file, or those in a folder, and returns how many. Ends the tool if one is unreadable. */
-size_t pool_add_files(pool *p, const char *name);
-/* Adds those of the seeds that come with icfuzz which suit the implementation; returns how many. */
-size_t pool_add_seeds(pool *p);
+/* Reads a file, or those in a folder, and returns how many. Ends the tool if one is unreadable. */
+size_t pool_read(pool *p, const char *name, bool binary);
+/* Reads those of the seeds that come with icfuzz which suit the implementation; returns how many.
+ */
+size_t pool_read_seeds(pool *p);
+/* Gives the next waiting input and returns the file that it came from, or returns null. */
+const char *pool_take(pool *p, input *in);
+/* Puts an input where the engines see it. */
+void pool_put(pool *p, const input *in);
 void pool_remove(pool *p, const input *in);
 
 /* Copies to `corpus` each input in `engine_folder` that the pool has not had. */

@@ -1,23 +1,22 @@
 #include "cli/fuzz/summary.h"
 
 #include "cli/fuzz/engine.h"
-#include "cli/fuzz/findings.h"
-#include "cli/json.h"
 #include "cli/system/files.h"
-#include "cli/system/progress.h"
 #include "cli/system/status.h"
+#include "cli/system/terminal.h"
 
 #include <err.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 enum {
     LINE_WIDTH = 100,
     LABEL_WIDTH = 15,
-    JSON_DIGITS = 9,
 };
+
+const char *summary_file(const plan *asked) {
+    return interned("%s/summary.json", asked->out);
+}
 
 static size_t count_reached(const uint64_t *counts, size_t first, size_t end) {
     size_t reached = 0;
@@ -48,6 +47,10 @@ static size_t corpus_size(const campaign *c) {
     return c->resumed + c->pool.kept;
 }
 
+static unsigned not_run(const campaign *c) {
+    return c->pool.waiting->len - c->pool.taken;
+}
+
 /* Of any one process. */
 static uint64_t peak_mb(const campaign *c, const setup *only) {
     uint64_t peak = 0;
@@ -73,20 +76,21 @@ static double stability(const campaign *c, const setup *how) {
 
 void summary_show_status(const campaign *c) {
     stats totals = campaign_stats(c, NULL);
-    path reach = counts_events(c)
-                     ? path_of("events %zu/%d", count_reached(totals.events, 0, MILESTONE_COUNT),
-                               MILESTONE_COUNT)
-                     : path_of("points %zu/%zu", own_points(totals.arrivals),
-                               icfuzz_implementation.point_count);
-    progress_show(stdout,
-                  "%4.0f s  %" PRIu64 " inputs  %" PRIu64 "/s  corpus %zu  %s  %" PRIu64
-                  " MB  findings %zu",
-                  c->seconds, totals.inputs, rate(c, totals.inputs), corpus_size(c), reach.text,
-                  peak_mb(c, NULL), c->finding_count);
+    const char *reach =
+        counts_events(c)
+            ? interned("events %zu/%d", count_reached(totals.events, 0, MILESTONE_COUNT),
+                       MILESTONE_COUNT)
+            : interned("points %zu/%zu", own_points(totals.arrivals),
+                       icfuzz_implementation.point_count);
+    terminal_show_status(STDOUT_FILENO,
+                         "%4.0f s  %" PRIu64 " inputs  %" PRIu64 "/s  corpus %zu  %s  %" PRIu64
+                         " MB  findings %u",
+                         c->seconds, totals.inputs, rate(c, totals.inputs), corpus_size(c), reach,
+                         peak_mb(c, NULL), c->findings->len);
 }
 
 void summary_check_tested(campaign *c) {
-    if (c->finding_count > 0 || c->errors.count > 0) {
+    if (c->findings->len > 0 || c->errors->len > 0) {
         return;
     }
     for (size_t i = 0; i < c->plan.setups.count; i++) {
@@ -102,16 +106,30 @@ void summary_check_tested(campaign *c) {
             fault = "no thread was preempted inside the implementation, so no race was tested";
         }
         if (fault != NULL) {
-            words_add(&c->errors, "%s: %s", setup_name(how).text, fault);
+            strings_add(c->errors, "%s: %s", setup_name(how), fault);
         }
+    }
+    bool mutated = false;
+    for (size_t i = 0; i < c->job_count; i++) {
+        mutated |= c->plan.engine->has_mutated(c, &c->jobs[i]);
+    }
+    if (!mutated) {
+        strings_add(
+            c->errors,
+            "the run ended before it had mutated any input, so nothing was "
+            "fuzzed: allow it more time or runs, or use `icfuzz replay` to run saved inputs");
     }
 }
 
 int summary_exit_status(const campaign *c) {
-    if (c->errors.count > 0) {
+    if (c->errors->len > 0 || terminal_has_failed()) {
         return EXIT_BROKEN;
     }
-    return c->finding_count > 0 ? EXIT_FINDING : EXIT_CLEAN;
+    return c->findings->len > 0 ? EXIT_FINDING : EXIT_CLEAN;
+}
+
+static json_t *json_count(uint64_t count) {
+    return json_integer((json_int_t)count);
 }
 
 static json_t *json_seconds(double seconds) {
@@ -175,18 +193,17 @@ static json_t *setups_json(const campaign *c) {
 
 static json_t *findings_json(const campaign *c) {
     json_t *list = json_array();
-    for (size_t i = 0; i < c->finding_count; i++) {
-        const finding *f = &c->findings[i];
+    for (size_t i = 0; i < c->findings->len; i++) {
+        const finding *f = c->findings->pdata[i];
         json_t *item = setup_json(&f->setup);
-        json_object_set_new(item, "signature", json_text(f->signature.text));
+        json_object_set_new(item, "signature", json_text(f->signature));
         json_object_set_new(item, "seconds", json_seconds(f->seconds));
         json_object_set_new(item, "inputs", json_count(f->inputs));
         json_object_set_new(item, "count", json_count(f->count));
-        json_object_set_new(item, "files", json_texts(&f->files));
-        json_object_set_new(item, "minimized",
-                            f->minimized ? json_text(f->reproducer.text) : json_null());
+        json_object_set_new(item, "files", json_texts(f->files));
+        json_object_set_new(item, "minimized", json_text(f->minimized ? f->reproducer : NULL));
         json_object_set_new(item, "records", json_count(f->smallest.count));
-        json_object_set_new(item, "report", json_text(finding_report(c, f).text));
+        json_object_set_new(item, "report", json_text(f->report));
         json_array_append_new(list, item);
     }
     return list;
@@ -197,20 +214,17 @@ void summary_save(const campaign *c) {
                             "implementation", json_text(icfuzz_implementation.name), "engine",
                             c->plan.engine->name, "seed", json_count(c->plan.seed), "seconds",
                             json_seconds(c->seconds), "interrupted", c->interrupted, "exit_status",
-                            summary_exit_status(c), "errors", json_texts(&c->errors));
+                            summary_exit_status(c), "errors", json_texts(c->errors));
     json_object_set_new(all, "findings", findings_json(c));
+    json_object_set(all, "earlier_findings", c->earlier);
     json_object_set_new(all, "corpus",
-                        json_pack("{so so so so}", "folder", json_text(c->plan.corpus.text),
-                                  "seeds", json_count(c->seeds), "resumed", json_count(c->resumed),
-                                  "size", json_count(corpus_size(c))));
+                        json_pack("{so so so so si}", "folder", json_text(c->plan.corpus), "seeds",
+                                  json_count(c->seeds), "resumed", json_count(c->resumed), "size",
+                                  json_count(corpus_size(c)), "not_run", not_run(c)));
     add_totals(all, c, NULL);
     json_object_set_new(all, "setups", setups_json(c));
-    char *text = allocated(json_dumps(all, JSON_INDENT(2) | JSON_REAL_PRECISION(JSON_DIGITS)));
-    size_t length = strlen(text);
-    text[length] = '\n';
-    file_write(path_of("%s/summary.json", c->plan.out).text, text, length + 1);
-    free(text);
-    json_decref(all);
+    g_autoptr(GString) text = json_lines(all);
+    file_write(summary_file(&c->plan), text);
 }
 
 static void print_events(const char *label, const stats *totals, bool reached) {
@@ -230,7 +244,7 @@ static void print_events(const char *label, const stats *totals, bool reached) {
 
 static void print_setup(const campaign *c, const setup *how) {
     stats totals = campaign_stats(c, how);
-    printf("  %-22s %10" PRIu64 " inputs %7" PRIu64 "/s  peak %" PRIu64 " MB", setup_name(how).text,
+    printf("  %-22s %10" PRIu64 " inputs %7" PRIu64 "/s  peak %" PRIu64 " MB", setup_name(how),
            totals.inputs, rate(c, totals.inputs), peak_mb(c, how));
     double stable = stability(c, how);
     if (stable >= 0) {
@@ -239,19 +253,17 @@ static void print_setup(const campaign *c, const setup *how) {
     putchar('\n');
 }
 
-static void print_finding(const campaign *c, const finding *f) {
-    printf("\n%s, on %s\n  found after %.1f s and %" PRIu64 " inputs; seen %zu time%s\n",
-           f->signature.text, setup_name(&f->setup).text, f->seconds, f->inputs, f->count,
-           plural(f->count));
-    printf("  %-10s %s (%zu record%s)\n  report:    %s\n  replay:    ",
-           f->minimized ? "minimised:" : "input:", f->reproducer.text, f->smallest.count,
-           plural(f->smallest.count), finding_report(c, f).text);
-    setup_print_command(stdout, "replay", f->reproducer.text, &f->setup);
+static void print_finding(const finding *f) {
+    printf("\n%s, on %s\n  found after %.1f s and %" PRIu64 " inputs; seen %" PRIu64 " time%s\n",
+           f->signature, setup_name(&f->setup), f->seconds, f->inputs, f->count, plural(f->count));
+    printf("  %-10s %s (%zu record%s)\n  report:    %s\n  replay:    %s\n",
+           f->minimized ? "minimised:" : "input:", printable(f->reproducer), f->smallest.count,
+           plural(f->smallest.count), printable(f->report),
+           setup_command("replay", f->reproducer, false, &f->setup));
     if (f->setup.target == RUN_THREADS) {
         printf("  %s\n", threads_caveat);
     } else {
-        fputs("  explain:   ", stdout);
-        setup_print_command(stdout, "explain", f->reproducer.text, &f->setup);
+        printf("  explain:   %s\n", setup_command("explain", f->reproducer, false, &f->setup));
     }
 }
 
@@ -270,15 +282,19 @@ void summary_print(const campaign *c) {
            own_points(totals.arrivals), icfuzz_implementation.point_count,
            icfuzz_implementation.name, totals.preemptions, own_points(totals.parked_at));
     printf("  corpus:      %zu inputs in %s, %zu of them new\n", corpus_size(c),
-           c->plan.corpus.text, c->pool.kept);
-    printf("  summary:     %s/summary.json\n", c->plan.out);
+           printable(c->plan.corpus), c->pool.kept);
+    if (not_run(c) > 0) {
+        printf("  not run:     %u of the seeds and the corpus; `icfuzz replay` runs them all\n",
+               not_run(c));
+    }
+    printf("  summary:     %s\n", printable(summary_file(&c->plan)));
     if (summary_exit_status(c) == EXIT_CLEAN) {
         puts("nothing found");
     }
-    for (size_t i = 0; i < c->finding_count; i++) {
-        print_finding(c, &c->findings[i]);
+    for (size_t i = 0; i < c->findings->len; i++) {
+        print_finding(c->findings->pdata[i]);
     }
-    for (size_t i = 0; i < c->errors.count; i++) {
-        warnx("%s", c->errors.items[i]);
+    for (size_t i = 0; i < c->errors->len; i++) {
+        warnx("%s", (char *)c->errors->pdata[i]);
     }
 }

@@ -3,131 +3,144 @@
 #include "cli/system/status.h"
 
 #include <err.h>
-#include <errno.h>
+#include <fcntl.h>
 #include <fts.h>
-#include <ftw.h>
-#include <libgen.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-bool file_read(const char *name, size_t limit, contents *out) {
-    FILE *file = fopen(name, "rbe");
-    if (file == NULL) {
-        return false;
-    }
-    char *data = allocated(malloc(limit + 1));
-    size_t size = fread(data, 1, limit + 1, file);
-    bool failed = ferror(file) != 0;
-    int cause = failed ? errno : EFBIG;
-    fclose(file);
-    if (failed || size > limit) {
-        free(data);
-        errno = cause;
-        return false;
-    }
-    data[size] = '\0';
-    *out = (contents){data, size};
-    return true;
-}
+enum {
+    CHUNK_BYTES = 16 << 10
+};
 
-char *file_tail(int fd, size_t limit) {
-    struct stat about;
-    size_t whole = fstat(fd, &about) == 0 ? (size_t)about.st_size : 0;
-    size_t size = whole < limit ? whole : limit;
-    char *text = allocated(malloc(size + 1));
-    ssize_t got = pread(fd, text, size, (off_t)(whole - size));
-    text[got > 0 ? got : 0] = '\0';
-    return text;
-}
-
-static bool write_whole(const char *name, const char *mode, const void *data, size_t size) {
-    FILE *file = fopen(name, mode);
-    if (file == NULL) {
-        return false;
-    }
-    bool written = fwrite(data, 1, size, file) == size;
-    return fclose(file) == 0 && written;
-}
-
-/* A device or a pipe, which a rename would destroy. */
-static bool is_special(const char *name) {
-    struct stat about;
-    return stat(name, &about) == 0 && !S_ISREG(about.st_mode);
-}
-
-static path through_links(const char *name) {
-    path real;
-    return realpath(name, real.text) != NULL ? real : path_of("%s", name);
-}
-
-void file_write(const char *name, const void *data, size_t size) {
-    if (is_special(name)) {
-        if (!write_whole(name, "wbe", data, size)) {
-            err(EXIT_USAGE, "cannot write %s", name);
-        }
-        return;
-    }
-    path target = through_links(name);
-    path folder = target;
-    path draft = path_of("%s/.icfuzz-%d", dirname(folder.text), getpid());
-    unlink(draft.text);
-    if (!write_whole(draft.text, "wbxe", data, size) || rename(draft.text, target.text) != 0) {
-        warn("cannot write %s", name);
-        unlink(draft.text);
-        exit(EXIT_USAGE);
-    }
-}
-
-void file_require_writable(const char *name) {
-    struct stat about;
-    if (stat(name, &about) == 0 && S_ISDIR(about.st_mode)) {
-        errx(EXIT_USAGE, "cannot write %s: it is a folder", name);
-    }
-    path target = through_links(name);
-    if (access(is_special(name) ? name : dirname(target.text), W_OK) != 0) {
-        err(EXIT_USAGE, "cannot write %s", name);
-    }
+bool is_standard_stream(const char *name) {
+    return g_str_equal(name, "-");
 }
 
 bool file_exists(const char *name) {
-    return access(name, F_OK) == 0;
+    return g_file_test(name, G_FILE_TEST_EXISTS);
 }
 
-/* FNV-1a */
-uint64_t content_hash(const void *data, size_t size) {
-    const uint8_t *bytes = data;
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
-    for (size_t i = 0; i < size; i++) {
-        hash = (hash ^ bytes[i]) * UINT64_C(0x100000001b3);
+/* Not g_file_get_contents, which has no limit, and would read /dev/zero until memory runs out. */
+GString *file_read(const char *name, size_t limit) {
+    int fd = is_standard_stream(name) ? dup(STDIN_FILENO) : open(name, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) {
+        return NULL;
     }
-    return hash;
+    g_autoptr(GString) data = g_string_new("");
+    char chunk[CHUNK_BYTES];
+    ssize_t got = 0;
+    while (data->len <= limit && (got = read(fd, chunk, sizeof chunk)) > 0) {
+        g_string_append_len(data, chunk, got);
+    }
+    close(fd);
+    return got < 0 ? NULL : g_steal_pointer(&data);
+}
+
+char *file_tail(int fd, size_t from, size_t limit) {
+    struct stat about;
+    size_t end = fstat(fd, &about) == 0 ? MAX((size_t)about.st_size, from) : from;
+    size_t size = MIN(end - from, limit);
+    char *text = g_malloc(size + 1);
+    ssize_t got = pread(fd, text, size, (off_t)(end - size));
+    text[MAX(got, 0)] = '\0';
+    return text;
+}
+
+bool write_all(int fd, const void *data, size_t size) {
+    ssize_t wrote = 0;
+    for (size_t done = 0; done < size && wrote >= 0; done += (size_t)wrote) {
+        wrote = write(fd, (const char *)data + done, size - done);
+    }
+    return wrote >= 0;
+}
+
+static void append_to(const char *name, const void *data, size_t size) {
+    bool standard = is_standard_stream(name);
+    int fd = standard ? dup(STDOUT_FILENO) : open(name, O_WRONLY | O_APPEND | O_CREAT, DEFFILEMODE);
+    if (fd < 0 || !write_all(fd, data, size) || close(fd) != 0) {
+        err(EXIT_BROKEN, "cannot write %s", standard ? "standard output" : printable(name));
+    }
+}
+
+void file_write(const char *name, const GString *data) {
+    struct stat old;
+    bool exists = stat(name, &old) == 0;
+    /* A rename would destroy a device or a pipe. */
+    if (is_standard_stream(name) || (exists && !S_ISREG(old.st_mode))) {
+        append_to(name, data->str, data->len);
+        return;
+    }
+    g_autofree char *linked = exists ? realpath(name, NULL) : NULL;
+    g_autoptr(GError) error = NULL;
+    mode_t mode = exists ? old.st_mode & ACCESSPERMS : DEFFILEMODE;
+    if (!g_file_set_contents_full(linked != NULL ? linked : name, data->str, (gssize)data->len,
+                                  G_FILE_SET_CONTENTS_CONSISTENT |
+                                      G_FILE_SET_CONTENTS_ONLY_EXISTING,
+                                  (int)mode, &error)) {
+        /* Before its last colon, the message is about GLib's temporary file. */
+        const char *cause = strrchr(error->message, ':');
+        errx(EXIT_BROKEN, "cannot write %s%s", printable(name), cause != NULL ? cause : "");
+    }
+    if (exists) {
+        chmod(name, mode); /* whatever the umask */
+    }
+}
+
+const char *file_name_unused(const char *stem, const char *ending, const GString *same) {
+    const char *name = interned("%s%s", stem, ending);
+    struct stat about;
+    for (unsigned number = 2; lstat(name, &about) == 0; number++) {
+        bool comparable = same != NULL && S_ISREG(about.st_mode);
+        g_autoptr(GString) held = comparable ? file_read(name, same->len) : NULL;
+        if (held != NULL && g_string_equal(held, same)) {
+            break;
+        }
+        name = interned("%s-%u%s", stem, number, ending);
+    }
+    return name;
+}
+
+const char *file_write_new(const char *stem, const char *ending, const GString *data) {
+    const char *name = file_name_unused(stem, ending, data);
+    if (!file_exists(name)) {
+        file_write(name, data);
+    }
+    return name;
+}
+
+void file_probe(const char *name) {
+    static const char filling[CHUNK_BYTES];
+    append_to(name, filling, sizeof filling);
+    unlink(name);
 }
 
 static int by_name(const FTSENT **a, const FTSENT **b) {
     return strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
-bool files_list(const char *name, words *found) {
-    path root = path_of("%s", name);
-    FTS *walk = fts_open((char *[]){root.text, NULL}, FTS_LOGICAL | FTS_NOCHDIR, by_name);
+bool files_list(const char *name, GPtrArray *found) {
+    if (is_standard_stream(name)) {
+        strings_add(found, "-");
+        return true;
+    }
+    FTS *walk = fts_open((char *[]){(char *)name, NULL}, FTS_LOGICAL | FTS_NOCHDIR, by_name);
     if (walk == NULL) {
-        warn("%s", name);
+        warn("%s", printable(name));
         return false;
     }
     bool complete = true;
     for (FTSENT *entry = fts_read(walk); entry != NULL; entry = fts_read(walk)) {
         bool named = entry->fts_level == FTS_ROOTLEVEL;
         int kind = entry->fts_info;
-        if (!named && (entry->fts_name[0] == '.' || starts_with(entry->fts_name, "README"))) {
+        if (!named && (entry->fts_name[0] == '.' || g_str_has_prefix(entry->fts_name, "README"))) {
             fts_set(walk, entry, FTS_SKIP);
         } else if (kind == FTS_F || kind == FTS_SLNONE || (named && kind == FTS_DEFAULT)) {
-            words_add(found, "%s", entry->fts_path);
+            strings_add(found, "%s", entry->fts_path);
         } else if (kind == FTS_DNR || kind == FTS_ERR || kind == FTS_NS) {
             /* A running engine may delete a file between our listing it and looking at it. */
             if (named || entry->fts_errno != ENOENT) {
-                warnx("%s: %s", entry->fts_path, strerror(entry->fts_errno));
+                warnx("%s: %s", printable(entry->fts_path), strerror(entry->fts_errno));
                 complete = false;
             }
         }
@@ -136,34 +149,27 @@ bool files_list(const char *name, words *found) {
     return complete;
 }
 
-void folder_make(const char *name) {
-    if (name[0] == '\0') {
-        errx(EXIT_USAGE, "a folder's name cannot be empty");
-    }
-    path partial = path_of("%s/", name);
-    for (char *slash = strchr(partial.text + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        if (mkdir(partial.text, ACCESSPERMS) != 0 && errno != EEXIST) {
-            err(EXIT_USAGE, "cannot make the folder %s", name);
-        }
-        *slash = '/';
-    }
-    if (access(partial.text, W_OK) != 0) {
-        err(EXIT_USAGE, "cannot write in %s", name);
+void folder_require_name(const char *name) {
+    if (name[0] == '\0' || is_standard_stream(name)) {
+        errx(EXIT_USAGE, "a folder's name cannot be %s",
+             name[0] == '\0' ? "empty" : "-: write ./-");
     }
 }
 
-static int remove_entry(const char *name, const struct stat *about, int kind, struct FTW *where) {
-    (void)about;
-    (void)kind;
-    (void)where;
-    remove(name);
-    return 0;
+void folder_make(const char *name) {
+    if (g_mkdir_with_parents(name, ACCESSPERMS) != 0) {
+        err(errno == ENOSPC || errno == EDQUOT ? EXIT_BROKEN : EXIT_USAGE,
+            "cannot make the folder %s", printable(name));
+    }
+    if (access(name, W_OK) != 0) {
+        err(EXIT_USAGE, "cannot write in %s", printable(name));
+    }
 }
 
 void folder_remove(const char *name) {
-    enum {
-        OPEN_FOLDERS = 16
-    };
-    nftw(name, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+    FTS *walk = fts_open((char *[]){(char *)name, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+    for (FTSENT *entry = fts_read(walk); entry != NULL; entry = fts_read(walk)) {
+        remove(entry->fts_path); /* a folder comes again after its files */
+    }
+    fts_close(walk);
 }

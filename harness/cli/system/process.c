@@ -7,27 +7,28 @@
 #include "cli/system/status.h"
 
 #include <err.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
-#include <spawn.h>
+#include <sched.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
-#include <time.h>
-#include <unistd.h>
 
 enum {
-    GRACE_MILLISECONDS = 1000,
-    PROC_FILE_BYTES = 4096,
-    FIRST_PASSED = 3,
-    FIRST_SPARE = 64, /* above any descriptor that a child is given */
+    GRACE_SECONDS = 1,
+    PRINTED_BYTES = 1 << 20,
 };
 
-static pid_t keeper;
-static path scratch;
-static volatile sig_atomic_t interrupt_seen;
+/* A longer gap between a watchdog's looks means that the tool was not running. */
+static const double longest_look = 0.25;
+
+/* What signal handlers and the exit handler need, and so cannot be passed. */
+static struct {
+    pid_t keeper;
+    char *scratch;
+    volatile sig_atomic_t interrupted;
+    _Atomic gint64 suspended_microseconds;
+} tool;
 
 static _Noreturn void keep(int lifeline) {
     sigset_t all;
@@ -40,22 +41,41 @@ static _Noreturn void keep(int lifeline) {
     /* afl-fuzz needs SIGTERM first: only it can end its target, which is in another session. */
     killpg(getpid(), SIGTERM);
     killpg(getpid(), SIGCONT);
-    sleep_milliseconds(GRACE_MILLISECONDS);
-    folder_remove(scratch.text);
+    sleep(GRACE_SECONDS);
+    folder_remove(tool.scratch);
     killpg(getpid(), SIGKILL);
     _exit(0);
 }
 
-static void start_keeper(void) {
-    if (keeper != 0) {
-        return;
+static void signal_children(int number) {
+    if (tool.keeper != 0) {
+        killpg(tool.keeper, number);
     }
-    const char *temporary = getenv("TMPDIR");
-    scratch = path_of("%s/icfuzz-XXXXXX", temporary && *temporary ? temporary : P_tmpdir);
+}
+
+/* The keeper blocks SIGTSTP, so it can still clean up if the suspended tool is killed. */
+static void suspend(int number) {
+    gint64 before = g_get_monotonic_time();
+    signal_children(number);
+    raise(SIGSTOP);
+    signal_children(SIGCONT);
+    tool.suspended_microseconds += g_get_monotonic_time() - before;
+}
+
+static void handle(int number, void (*handler)(int)) {
+    sigaction(number, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_RESTART}, NULL);
+}
+
+const char *scratch_folder(void) {
+    if (tool.keeper != 0) {
+        return tool.scratch;
+    }
+    g_autofree char *name = g_build_filename(g_get_tmp_dir(), "icfuzz-XXXXXX", NULL);
     int lifeline[2];
-    if (mkdtemp(scratch.text) == NULL || pipe2(lifeline, O_CLOEXEC) != 0) {
-        err(EXIT_BROKEN, "cannot make the scratch folder %s", scratch.text);
+    if (g_mkdtemp(name) == NULL || pipe2(lifeline, O_CLOEXEC) != 0) {
+        err(EXIT_BROKEN, "cannot make the scratch folder %s", printable(name));
     }
+    tool.scratch = g_steal_pointer(&name);
     pid_t child = fork();
     if (child < 0) {
         err(EXIT_BROKEN, "cannot fork");
@@ -63,147 +83,148 @@ static void start_keeper(void) {
     if (child == 0) {
         keep(lifeline[0]);
     }
-    keeper = child;
-    setpgid(keeper, keeper); /* as the keeper does: either may run first */
+    tool.keeper = child;
+    setpgid(child, child); /* as the keeper does: either may run first */
     close(lifeline[0]);
+    handle(SIGTSTP, suspend);
     atexit(process_clean_up);
+    return tool.scratch;
 }
 
 void process_clean_up(void) {
-    if (keeper == 0) {
-        return;
-    }
-    killpg(keeper, SIGKILL);
-    while (waitpid(-keeper, NULL, 0) > 0 || errno == EINTR) {
-    }
-    keeper = 0;
-    folder_remove(scratch.text);
-}
-
-const char *scratch_folder(void) {
-    start_keeper();
-    return scratch.text;
-}
-
-static void inherit_environment(words *environment) {
-    size_t own = environment->count;
-    for (char **entry = environ; *entry != NULL; entry++) {
-        size_t name_length = strcspn(*entry, "=") + 1;
-        bool replaced = false;
-        for (size_t i = 0; i < own; i++) {
-            replaced |= strncmp(environment->items[i], *entry, name_length) == 0;
+    if (tool.keeper != 0) {
+        signal_children(SIGKILL);
+        while (waitpid(-tool.keeper, NULL, 0) > 0) {
         }
-        if (!replaced) {
-            words_add(environment, "%s", *entry);
-        }
+        tool.keeper = 0;
+        folder_remove(tool.scratch);
     }
 }
 
-static void arrange_descriptors(posix_spawn_file_actions_t *actions, const launch *how) {
-    posix_spawn_file_actions_adddup2(actions, how->output, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(actions, how->output, STDERR_FILENO);
-    posix_spawn_file_actions_addopen(actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    /* By way of spare numbers, since one descriptor may sit where another is to go. */
-    for (int i = 0; i < how->passed_count; i++) {
-        posix_spawn_file_actions_adddup2(actions, how->passed[i], FIRST_SPARE + i);
+launch launch_of(const char *program, int output) {
+    launch how = {g_ptr_array_new_with_free_func(g_free), g_get_environ(), .output = output};
+    strings_add(how.arguments, "%s", program);
+    return how;
+}
+
+void launch_set(launch *how, const char *variable, const char *value) {
+    how->environment = g_environ_setenv(how->environment, variable, value, true);
+}
+
+void launch_sanitizer_options(launch *how, bool symbolize) {
+    static const char *const names[] = {"ASAN_OPTIONS", "TSAN_OPTIONS", "MSAN_OPTIONS",
+                                        "UBSAN_OPTIONS"};
+    /* ThreadSanitizer's nap at exit would pass for a time-out. */
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        const char *own = g_environ_getenv(how->environment, names[i]);
+        launch_set(how, names[i],
+                   interned("%s:log_path=stderr:atexit_sleep_ms=0%s", own != NULL ? own : "",
+                            symbolize ? "" : ":symbolize=0"));
     }
-    for (int i = 0; i < how->passed_count; i++) {
-        posix_spawn_file_actions_adddup2(actions, FIRST_SPARE + i, FIRST_PASSED + i);
+}
+
+static void join_keeper(G_GNUC_UNUSED void *nothing) {
+    setpgid(0, tool.keeper);
+    for (int number = 1; number < NSIG; number++) {
+        signal(number, SIG_DFL);
     }
-    posix_spawn_file_actions_addclosefrom_np(actions, FIRST_PASSED + how->passed_count);
 }
 
 pid_t process_start(launch *how) {
-    start_keeper();
-    inherit_environment(&how->environment);
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    arrange_descriptors(&actions, how);
-
-    sigset_t all;
-    sigfillset(&all);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF);
-    posix_spawnattr_setpgroup(&attributes, keeper);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-
-    pid_t child = 0;
-    char **arguments = how->arguments.items;
-    int cause = posix_spawnp(&child, arguments[0], &actions, &attributes, arguments,
-                             how->environment.items);
-    if (cause != 0) {
-        errx(EXIT_BROKEN, "cannot start %s: %s", arguments[0], strerror(cause));
+    scratch_folder();
+    g_autoptr(GPtrArray) arguments = how->arguments;
+    g_auto(GStrv) environment = how->environment;
+    g_ptr_array_add(arguments, NULL);
+    size_t passed = 0;
+    while (passed < MOST_PASSED && how->passed[passed] != 0) {
+        passed++;
     }
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    words_free(&how->arguments);
-    words_free(&how->environment);
+    pid_t child = 0;
+    g_autoptr(GError) error = NULL;
+    if (!g_spawn_async_with_pipes_and_fds(
+            NULL, (const char **)arguments->pdata, (const char **)environment,
+            G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, join_keeper, NULL, -1, how->output,
+            how->output, how->passed, (int[MOST_PASSED]){3, 4, 5}, passed, &child, NULL, NULL, NULL,
+            &error)) {
+        errx(EXIT_BROKEN, "cannot start %s: %s", (char *)arguments->pdata[0], error->message);
+    }
     return child;
 }
 
-int process_wait(pid_t child) {
+int process_run(launch *how, char **printed) {
     int status = 0;
-    return waitpid(child, &status, 0) == child && WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+    how->output = memory_file("output", 0, NULL);
+    waitpid(process_start(how), &status, 0);
+    *printed = file_tail(how->output, 0, PRINTED_BYTES);
+    close(how->output);
+    return status;
 }
 
 uint64_t process_resident_kb(pid_t process) {
+    g_autofree char *sizes_file = g_strdup_printf("/proc/%d/statm", process);
+    g_autofree char *children_file = g_strdup_printf("/proc/%d/task/%d/children", process, process);
+    g_autofree char *sizes = NULL;
+    g_autofree char *children = NULL;
     uint64_t largest = 0;
-    contents file;
-    if (file_read(path_of("/proc/%d/statm", process).text, PROC_FILE_BYTES, &file)) {
-        uint64_t pages = strtoull(file.data + strcspn(file.data, " "), NULL, 10);
+    if (g_file_get_contents(sizes_file, &sizes, NULL, NULL)) {
+        uint64_t pages = strtoull(sizes + strcspn(sizes, " "), NULL, 10);
         largest = (pages * (uint64_t)getpagesize()) >> 10;
-        free(file.data);
     }
-    path children = path_of("/proc/%d/task/%d/children", process, process);
-    if (file_read(children.text, PROC_FILE_BYTES, &file)) {
-        char *rest = file.data;
+    if (g_file_get_contents(children_file, &children, NULL, NULL)) {
+        char *rest = children;
         for (long child = 0; (child = strtol(rest, &rest, 10)) > 0;) {
             uint64_t size = process_resident_kb((pid_t)child);
-            largest = size > largest ? size : largest;
+            largest = MAX(largest, size);
         }
-        free(file.data);
     }
     return largest;
 }
 
-void launch_sanitizer_options(launch *how, const char *options) {
-    static const char *const names[] = {"ASAN_OPTIONS", "TSAN_OPTIONS", "MSAN_OPTIONS",
-                                        "UBSAN_OPTIONS"};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        const char *own = getenv(names[i]);
-        words_add(&how->environment, "%s=%s:%s", names[i], own ? own : "", options);
-    }
+/* g_get_num_processors ignores the affinity mask before GLib 2.78. */
+unsigned core_count(void) {
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (unsigned)CPU_COUNT(&allowed) : 1;
 }
 
-static void note_interrupt(int number) {
-    (void)number;
-    interrupt_seen = 1;
+int memory_file(const char *name, size_t size, void *mapped) {
+    int fd = memfd_create(name, MFD_CLOEXEC);
+    bool made = fd >= 0 && ftruncate(fd, (off_t)size) == 0 && fcntl(fd, F_SETFL, O_APPEND) == 0;
+    if (made && size != 0) {
+        void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+        made = memory != MAP_FAILED;
+        memcpy(mapped, (void *)&memory, sizeof memory);
+    }
+    if (!made) {
+        err(EXIT_BROKEN, "cannot write the file memfd:%s, of %zu bytes", name, size);
+    }
+    return fd;
+}
+
+static void note_interrupt(G_GNUC_UNUSED int number) {
+    tool.interrupted = 1;
 }
 
 void interrupts_catch(void) {
-    interrupt_seen = 0;
-    struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = SA_RESTART};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
+    tool.interrupted = 0;
+    handle(SIGINT, note_interrupt);
+    handle(SIGTERM, note_interrupt);
     struct sigaction hangup;
     if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) { /* nohup */
-        sigaction(SIGHUP, &action, NULL);
+        handle(SIGHUP, note_interrupt);
     }
-    /* Ctrl-C also ends the `tee` that we print to, and there is still work to save. */
-    signal(SIGPIPE, SIG_IGN);
 }
 
 bool interrupted(void) {
-    return interrupt_seen != 0;
+    return tool.interrupted != 0;
 }
 
 double seconds_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + ((double)now.tv_nsec / 1e9);
+    return (double)(g_get_monotonic_time() - tool.suspended_microseconds) / G_USEC_PER_SEC;
 }
 
-void sleep_milliseconds(int milliseconds) {
-    poll(NULL, 0, milliseconds);
+double watchdog_look(watchdog *w, uint64_t progress) {
+    double now = seconds_now();
+    bool stalled = w->looked != 0 && progress == w->progress;
+    *w = (watchdog){progress, now, stalled ? w->stalled + MIN(now - w->looked, longest_look) : 0};
+    return w->stalled;
 }

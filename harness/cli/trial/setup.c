@@ -1,6 +1,5 @@
 #include "cli/trial/setup.h"
 
-#include "cli/arguments.h"
 #include "cli/plugin.h"
 #include "cli/system/files.h"
 #include "cli/system/status.h"
@@ -14,67 +13,16 @@ const char *const sanitizer_names[SANITIZERS] = {"address", "thread", "undefined
 const char threads_caveat[] = "note: the threads target runs on real threads, so its findings may "
                               "fail to replay; no other target's do";
 
-enum {
-    KEY_TARGET = 0x200,
-    KEY_SANITIZER,
-    KEY_ORACLE,
-    KEY_TIMEOUT,
-    MAX_TIMEOUT_SECONDS = 3600,
-};
-
 static oracle_level highest_oracle(run_target target) {
     bool safety_only = target == RUN_THREADS || icfuzz_implementation.views == NULL;
     return safety_only ? ORACLE_SAFETY : ORACLE_ALL;
 }
 
-static error_t parse(int key, char *argument, struct argp_state *state) {
-    setup_flags *flags = state->input;
-    setup *given = &flags->given;
-    switch (key) {
-    case ARGP_KEY_INIT:
-        given->timeout = DEFAULT_TIMEOUT_SECONDS;
-        return 0;
-    case KEY_TARGET:
-        given->target = argument_choice(state, "--target", argument, run_target_names, RUN_TARGETS);
-        flags->has_target = true;
-        return 0;
-    case KEY_SANITIZER:
-        given->sanitizer =
-            argument_choice(state, "--sanitizer", argument, sanitizer_names, SANITIZERS);
-        flags->has_sanitizer = true;
-        return 0;
-    case KEY_ORACLE:
-        given->oracle =
-            argument_choice(state, "--oracle", argument, oracle_level_names, ORACLE_LEVELS);
-        flags->has_oracle = true;
-        return 0;
-    case KEY_TIMEOUT:
-        given->timeout = argument_number(state, "--timeout", argument, 1, MAX_TIMEOUT_SECONDS);
-        return 0;
-    default:
-        return ARGP_ERR_UNKNOWN;
+void setup_refuse_threads(const setup_flags *flags, const char *reason) {
+    if (flags->has_target && flags->given.target == RUN_THREADS) {
+        errx(EXIT_USAGE, "%s", reason);
     }
 }
-
-static const struct argp_option options[] = {
-    {"target", KEY_TARGET, "NAME", 0, "sequential, interleaved or threads", 0},
-    {"sanitizer", KEY_SANITIZER, "NAME", 0, "address, thread, undefined, memory or none", 0},
-    {"oracle", KEY_ORACLE, "LEVEL", 0, "all (the default), invariants or safety", 0},
-    {"timeout", KEY_TIMEOUT, "SECONDS", 0, "An input that runs longer is a finding (default 10)",
-     0},
-    {0},
-};
-
-static const struct argp parser = {
-    .options = options, .parser = parse, .children = plugin_children};
-
-const struct argp_child setup_children[] = {
-    {.argp = &parser,
-     .header = "How inputs are run (by default sequential/address, interleaved/address and "
-               "interleaved/thread):",
-     .group = 1},
-    {0},
-};
 
 static void refuse_impossible(const setup_flags *flags) {
     const setup *given = &flags->given;
@@ -123,14 +71,13 @@ setups setups_choose(const setup_flags *flags, setup_program *program) {
             }
             oracle_level oracle = flags->has_oracle ? flags->given.oracle : highest_oracle(target);
             setup how = {target, checker, oracle, flags->given.timeout};
-            path needed = program(&how);
-            if (file_exists(needed.text)) {
+            const char *needed = program(&how);
+            if (file_exists(needed)) {
                 chosen.items[chosen.count++] = how;
             } else if (flags->has_sanitizer) {
-                errx(EXIT_BROKEN, "%s is not built: there is no %s", setup_name(&how).text,
-                     needed.text);
+                errx(EXIT_BROKEN, "%s is not built: there is no %s", setup_name(&how), needed);
             } else {
-                warnx("%s is left out: there is no %s", setup_name(&how).text, needed.text);
+                warnx("%s is left out: there is no %s", setup_name(&how), needed);
             }
         }
     }
@@ -144,8 +91,8 @@ bool setup_equal(const setup *a, const setup *b) {
     return a->target == b->target && a->sanitizer == b->sanitizer && a->oracle == b->oracle;
 }
 
-path setup_name(const setup *how) {
-    return path_of("%s/%s", run_target_names[how->target], sanitizer_names[how->sanitizer]);
+const char *setup_name(const setup *how) {
+    return interned("%s/%s", run_target_names[how->target], sanitizer_names[how->sanitizer]);
 }
 
 json_t *setup_json(const setup *how) {
@@ -153,21 +100,23 @@ json_t *setup_json(const setup *how) {
                      sanitizer_names[how->sanitizer], "oracle", oracle_level_names[how->oracle]);
 }
 
-void setup_print_command(FILE *out, const char *command, const char *file, const setup *how) {
-    print_quoted(out, program_invocation_name);
-    fprintf(out, " %s %s", command, file[0] == '-' ? "./" : "");
-    print_quoted(out, file);
+static const char *path_word(const char *name) {
+    return shell_word(name[0] == '-' && name[1] != '\0' ? interned("./%s", name) : name);
+}
+
+const char *setup_command(const char *command, const char *file, bool binary, const setup *how) {
+    g_autoptr(GString) line = g_string_new(shell_word(program_invocation_name));
+    g_string_append_printf(line, " %s %s%s", command, path_word(file), binary ? " --binary" : "");
     if (plugin_folder() != NULL) {
-        fputs(" --impl ", out);
-        print_quoted(out, plugin_folder());
+        g_string_append_printf(line, " --impl %s", path_word(plugin_folder()));
     }
-    fprintf(out, " --target %s --sanitizer %s", run_target_names[how->target],
-            sanitizer_names[how->sanitizer]);
+    g_string_append_printf(line, " --target %s --sanitizer %s", run_target_names[how->target],
+                           sanitizer_names[how->sanitizer]);
     if (how->oracle != highest_oracle(how->target)) {
-        fprintf(out, " --oracle %s", oracle_level_names[how->oracle]);
+        g_string_append_printf(line, " --oracle %s", oracle_level_names[how->oracle]);
     }
     if (how->timeout != DEFAULT_TIMEOUT_SECONDS) {
-        fprintf(out, " --timeout %u", how->timeout);
+        g_string_append_printf(line, " --timeout %u", how->timeout);
     }
-    fputc('\n', out);
+    return g_intern_string(line->str);
 }

@@ -2,11 +2,8 @@
 #ifndef HARNESS_CLI_TRIAL_SETUP_H
 #define HARNESS_CLI_TRIAL_SETUP_H
 
-#include "cli/system/words.h"
+#include "cli/system/text.h"
 #include "frontend/run.h"
-
-#include <argp.h>
-#include <jansson.h>
 
 typedef enum sanitizer {
     SANITIZER_ADDRESS,
@@ -37,7 +34,7 @@ typedef struct setups {
     size_t count;
 } setups;
 
-/* What the user asked for. Starts as {0}. */
+/* What the user asked for. */
 typedef struct setup_flags {
     setup given;
     bool has_target;
@@ -45,24 +42,23 @@ typedef struct setup_flags {
     bool has_oracle;
 } setup_flags;
 
-/* The `children` of a parser that takes --target, --sanitizer, --oracle, --timeout and --impl. At
- * ARGP_KEY_INIT, point state->child_inputs[0] at a setup_flags. */
-extern const struct argp_child setup_children[];
-
 /* The file that a setup needs. */
-typedef path setup_program(const setup *how);
+typedef const char *setup_program(const setup *how);
 
 /* The setups that the flags leave open, in the order to try them; at least one. Says which are left
  * out for not being built, and ends the tool if the flags cannot be met. */
 setups setups_choose(const setup_flags *flags, setup_program *program);
 
+/* Ends the tool, giving the reason, if the flags ask for the threads target. */
+void setup_refuse_threads(const setup_flags *flags, const char *reason);
+
 bool setup_equal(const setup *a, const setup *b);
 /* "interleaved/address" */
-path setup_name(const setup *how);
+const char *setup_name(const setup *how);
 /* An object with the keys target, sanitizer and oracle. */
 json_t *setup_json(const setup *how);
-/* Prints a line that a shell can run: this tool, `command`, the file, and the setup's flags. */
-void setup_print_command(FILE *out, const char *command, const char *file, const setup *how);
+/* A line that a shell can run: this tool, `command`, the file, and the flags for running it so. */
+const char *setup_command(const char *command, const char *file, bool binary, const setup *how);
 
 /* What to tell the user beside any result of the threads target. */
 extern const char threads_caveat[];

@@ -1,51 +1,55 @@
 #include "cli/trial/signature.h"
 
-#include <ctype.h>
-#include <stdio.h>
-#include <string.h>
+#include "cli/system/status.h"
+
+#include <err.h>
 #include <sys/wait.h>
 
-const signature signature_timeout = {"timeout"};
-const signature signature_out_of_memory = {"out-of-memory"};
-
-bool signature_in_report(const char *report, signature *found) {
+const char *signature_in_report(const char *report) {
     static const char label[] = "signature: ";
     for (const char *at = strstr(report, label); at != NULL; at = strstr(at + 1, label)) {
         if (at == report || at[-1] == '\n') {
             const char *word = at + strlen(label);
-            snprintf(found->text, sizeof found->text, "%.*s", (int)strcspn(word, "\n"), word);
-            return true;
+            return interned("%.*s", (int)strcspn(word, "\n"), word);
         }
     }
-    return false;
+    return NULL;
 }
 
-signature signature_of_death(int wait_status) {
-    signature named;
+const char *signature_of_death(int wait_status) {
     if (WIFSIGNALED(wait_status)) {
         const char *name = sigabbrev_np(WTERMSIG(wait_status));
-        snprintf(named.text, sizeof named.text, "signal-%s", name ? name : "unknown");
-    } else {
-        snprintf(named.text, sizeof named.text, "exit-%d", WEXITSTATUS(wait_status));
+        return interned("signal-%s", name != NULL ? name : "unknown");
     }
-    return named;
+    return interned("exit-%d", WEXITSTATUS(wait_status));
 }
 
-bool signature_equal(const signature *a, const signature *b) {
-    return strcmp(a->text, b->text) == 0;
+bool signature_is_limit(const char *signature) {
+    return g_str_equal(signature, SIGNATURE_TIMEOUT) ||
+           g_str_equal(signature, SIGNATURE_OUT_OF_MEMORY);
 }
 
-bool signature_is_limit(const signature *named) {
-    return signature_equal(named, &signature_timeout) ||
-           signature_equal(named, &signature_out_of_memory);
+static bool hit_file_size_limit(int wait_status) {
+    return WIFSIGNALED(wait_status) && WTERMSIG(wait_status) == SIGXFSZ;
 }
 
-signature signature_as_file_name(const signature *original) {
-    signature safe = *original;
-    for (char *c = safe.text; *c != '\0'; c++) {
-        if (!isalnum((unsigned char)*c) && *c != '_') {
-            *c = '-';
-        }
+/* An implementation may exit with any status, so the harness's own is known by its words. */
+bool death_is_no_finding(int wait_status, const char *output) {
+    return hit_file_size_limit(wait_status) ||
+           (wait_status == W_EXITCODE(EXIT_BROKEN, 0) && strstr(output, "icfuzz: cannot ") != NULL);
+}
+
+void death_explain(int wait_status, const char *output) {
+    fprintf(stderr, "%s%s", output, *output == '\0' || g_str_has_suffix(output, "\n") ? "" : "\n");
+    if (hit_file_size_limit(wait_status)) {
+        warnx("cannot write its output, or a file in memory such as the code space: File too "
+              "large. Raise `ulimit -f`");
     }
-    return safe;
+    if (strstr(output, "unexpected memory mapping") || strstr(output, "ASLR") ||
+        strstr(output, "Shadow memory range interleaves") || strstr(output, "personality")) {
+        warnx("the sanitizer cannot cope with this kernel's address randomisation: put "
+              "`setarch -R` before the command. Docker's default seccomp profile refuses that, so "
+              "there start the container with `--security-opt seccomp=unconfined`, or run "
+              "`sysctl vm.mmap_rnd_bits=28` on its host. `--sanitizer none` needs neither");
+    }
 }

@@ -2,27 +2,21 @@
 #ifndef HARNESS_CLI_TRIAL_SIGNATURE_H
 #define HARNESS_CLI_TRIAL_SIGNATURE_H
 
-#include <stdbool.h>
+#include "cli/system/text.h"
 
-enum {
-    SIGNATURE_BYTES = 160
-};
+#define SIGNATURE_TIMEOUT "timeout"
+#define SIGNATURE_OUT_OF_MEMORY "out-of-memory"
 
-typedef struct signature {
-    char text[SIGNATURE_BYTES];
-} signature;
-
-extern const signature signature_timeout;
-extern const signature signature_out_of_memory;
-
-/* Finds the first `signature:` line. */
-bool signature_in_report(const char *report, signature *found);
+/* That of the first `signature:` line, or null. */
+const char *signature_in_report(const char *report);
 /* For a process that ended without such a line. */
-signature signature_of_death(int wait_status);
+const char *signature_of_death(int wait_status);
 /* A time-out or running out of memory, which take seconds to show. */
-bool signature_is_limit(const signature *named);
-bool signature_equal(const signature *a, const signature *b);
-/* With only characters that are safe in a file name. */
-signature signature_as_file_name(const signature *original);
+bool signature_is_limit(const char *signature);
+
+/* Whether a process that ran inputs ended because the system refused it something. */
+bool death_is_no_finding(int wait_status, const char *output);
+/* Prints the output of such a process, or of one that died at start-up, with any advice. */
+void death_explain(int wait_status, const char *output);
 
 #endif

@@ -1,164 +1,103 @@
 #include "cli/trial/trial.h"
 
+#include "cli/input_file.h"
 #include "cli/plugin.h"
 #include "cli/system/files.h"
 #include "cli/system/process.h"
 #include "cli/system/status.h"
 #include "cli/worker/protocol.h"
-#include "engine/journal.h"
-#include "frontend/input/text.h"
 
 #include <err.h>
-#include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 enum {
     WATCH_MILLISECONDS = 50,
     MAX_OUTPUT_BYTES = 64 << 20,
+    LONGEST_ENTRY_BYTES = 16 << 10,
     SYMBOLIZER_SECONDS = 60,
 };
 
-typedef struct worker {
-    worker_job *job; /* null until it is started */
-    sanitizer sanitizer;
-    int socket;
-    int report;
-    run_journal *journal;
-} worker;
-
-static path worker_program(const setup *how) {
+const char *worker_program(const setup *how) {
     return program_path("libfuzzer", sanitizer_names[how->sanitizer], "worker");
 }
 
-setups trial_setups(const setup_flags *flags) {
-    return setups_choose(flags, worker_program);
+static _Noreturn void give_up(const worker *w, const setup *how, int wait_status) {
+    death_explain(wait_status, file_tail(w->report, 0, MAX_OUTPUT_BYTES));
+    errx(EXIT_BROKEN, "the worker for --sanitizer %s died", sanitizer_names[how->sanitizer]);
 }
 
-void trial_advise_on_start_up(const char *output) {
-    if (strstr(output, "unexpected memory mapping") || strstr(output, "ASLR") ||
-        strstr(output, "Shadow memory range interleaves")) {
-        warnx("the sanitizer cannot cope with this kernel's address randomisation: put "
-              "`setarch -R` before the command");
-    }
-}
-
-static worker_reply receive(const worker *w) {
+static worker_reply receive(const worker *w, const setup *how) {
     worker_reply reply;
     if (recv(w->socket, &reply, sizeof reply, 0) != sizeof reply) {
-        char *output = file_tail(w->report, MAX_OUTPUT_BYTES);
-        fputs(output, stderr);
-        trial_advise_on_start_up(output);
-        free(output);
-        errx(EXIT_BROKEN, "the worker for --sanitizer %s died", sanitizer_names[w->sanitizer]);
+        give_up(w, how, 0);
     }
     return reply;
 }
 
-static int memory_file(const char *name, size_t size) {
-    int fd = memfd_create(name, MFD_CLOEXEC);
-    if (fd < 0 || ftruncate(fd, (off_t)size) != 0 || fcntl(fd, F_SETFL, O_APPEND) != 0) {
-        err(EXIT_BROKEN, "cannot make the worker's %s", name);
-    }
-    return fd;
-}
-
 static void start(worker *w, const setup *how, bool symbolize) {
-    int job = memory_file("job", sizeof *w->job);
     int ends[2];
-    w->job = mmap(NULL, sizeof *w->job, PROT_READ | PROT_WRITE, MAP_SHARED, job, 0);
-    if (w->job == MAP_FAILED || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) {
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) {
         err(EXIT_BROKEN, "cannot connect a worker");
     }
-    w->sanitizer = how->sanitizer;
     w->socket = ends[0];
-    w->report = memory_file("report", 0);
-    int journal = memory_file("journal", JOURNAL_BYTES);
-    w->journal = mmap(NULL, JOURNAL_BYTES, PROT_READ, MAP_SHARED, journal, 0);
-    if (w->journal == MAP_FAILED) {
-        err(EXIT_BROKEN, "cannot connect a worker");
-    }
+    w->report = memory_file("report", 0, NULL);
+    /* Few runs need all of it, so `ulimit -f` is an error only for one that reaches the limit. */
+    struct rlimit file_size;
+    getrlimit(RLIMIT_FSIZE, &file_size);
+    w->journal_room = MIN(JOURNAL_BYTES, file_size.rlim_cur);
 
-    const int passed[] = {ends[1], job, journal};
-    launch process = {.output = w->report, .passed = passed, .passed_count = 3};
-    words_add(&process.arguments, "%s", worker_program(how).text);
-    launch_sanitizer_options(&process,
-                             symbolize ? "log_path=stderr" : "log_path=stderr:symbolize=0");
+    launch process = launch_of(worker_program(how), w->report);
+    process.passed[0] = ends[1];
+    process.passed[1] = memory_file("job", sizeof *w->job, (void *)&w->job);
+    process.passed[2] = memory_file("journal", w->journal_room, (void *)&w->journal);
+    launch_sanitizer_options(&process, symbolize);
     process_start(&process);
-    close(ends[1]);
-    close(job);
-    close(journal);
-    receive(w);
-}
-
-static worker *worker_for(const setup *how, bool symbolize) {
-    static worker workers[SANITIZERS][2];
-    worker *w = &workers[how->sanitizer][symbolize];
-    if (w->job == NULL) {
-        start(w, how, symbolize);
+    for (size_t i = 0; i < MOST_PASSED; i++) {
+        close(process.passed[i]);
     }
-    return w;
-}
-
-static bool has_begun_report(const worker *w) {
-    return lseek(w->report, 0, SEEK_END) > 0;
+    receive(w, how);
 }
 
 /* Waits for the job's end. If the runner had to be killed for a limit, `*limit` names it. */
-static worker_reply await_reply(const worker *w, double timeout, bool symbolize,
-                                const signature **limit) {
-    double deadline = seconds_now() + timeout;
+static worker_reply await_reply(const worker *w, const setup *how, bool symbolize,
+                                const char **limit) {
+    watchdog dog = {0};
     while (poll(&(struct pollfd){.fd = w->socket, .events = POLLIN}, 1, WATCH_MILLISECONDS) <= 0) {
         pid_t runner = w->job->runner;
         if (runner == 0) {
             continue;
         }
-        if (seconds_now() >
-            deadline + (symbolize && has_begun_report(w) ? SYMBOLIZER_SECONDS : 0)) {
-            *limit = &signature_timeout;
+        bool reporting = symbolize && lseek(w->report, 0, SEEK_END) > 0;
+        if (watchdog_look(&dog, 0) > how->timeout + (reporting ? SYMBOLIZER_SECONDS : 0)) {
+            *limit = SIGNATURE_TIMEOUT;
         } else if (process_resident_kb(runner) > (MEMORY_LIMIT_MB << 10)) {
-            *limit = &signature_out_of_memory;
+            *limit = SIGNATURE_OUT_OF_MEMORY;
         } else if (!interrupted()) {
             continue;
         }
         kill(runner, SIGKILL);
-        worker_reply reply = receive(w);
-        return reply.news == WORKER_ENDED ? reply : receive(w); /* it had only just passed */
+        worker_reply reply = receive(w, how);
+        return reply.news == WORKER_ENDED ? reply : receive(w, how); /* it had only just passed */
     }
-    return receive(w);
+    return receive(w, how);
 }
 
-/* Gives a failure that the harness did not see the same kind of report. */
-static void report_silent_failure(const worker *w, const input *in, const signature *named) {
-    contents text = {0};
-    FILE *out = allocated(open_memstream(&text.data, &text.size));
-    fprintf(out, "The run ended without a report from the harness.\nsignature: %s\ninput:\n",
-            named->text);
-    text_print(out, in, &icfuzz_implementation);
-    fclose(out);
-    dprintf(w->report, "%s", text.data);
-    free(text.data);
+char *trial_silent_report(const char *output, const input *in, const char *signature) {
+    g_autoptr(GString) text = input_contents(in, FILE_SCENARIO, NULL);
+    return g_strdup_printf("%sThe run ended without a report from the harness.\nsignature: %s\n"
+                           "input:\n%s",
+                           output, signature, text->str);
 }
 
-static signature name_death(int wait_status, const char *report) {
-    if (wait_status == W_EXITCODE(EXIT_BROKEN, 0)) {
-        errx(EXIT_BROKEN, "the worker could not run the input:\n%s", report);
-    }
-    if (wait_status == W_EXITCODE(WORKER_EXIT_LEAK, 0)) {
-        return (signature){"sanitizer:leak"};
-    }
-    return signature_of_death(wait_status);
+static const char *name_death(int wait_status, const char *output) {
+    bool leak = wait_status == W_EXITCODE(WORKER_EXIT_LEAK, 0) && strstr(output, "LeakSanitizer");
+    return leak ? "sanitizer:leak" : signature_of_death(wait_status);
 }
 
-static verdict run_once(const input *in, const setup *how, unsigned wishes) {
-    bool symbolize = (wishes & TRIAL_SYMBOLIZE) != 0;
-    worker *w = worker_for(how, symbolize);
+static verdict run_once(worker *w, const input *in, const setup *how, unsigned wishes) {
     w->job->in = *in;
     w->job->target = how->target;
     w->job->oracle = how->oracle;
@@ -166,52 +105,60 @@ static verdict run_once(const input *in, const setup *how, unsigned wishes) {
     w->job->press_on = (wishes & TRIAL_PRESS_ON) != 0;
     w->job->runner = 0;
     if (ftruncate(w->report, 0) != 0 || send(w->socket, "", 1, MSG_NOSIGNAL) != 1) {
-        err(EXIT_BROKEN, "the worker for --sanitizer %s died", sanitizer_names[how->sanitizer]);
+        give_up(w, how, 0);
     }
-    const signature *limit = NULL;
-    worker_reply reply = await_reply(w, how->timeout, symbolize, &limit);
+    const char *limit = NULL;
+    worker_reply reply = await_reply(w, how, (wishes & TRIAL_SYMBOLIZE) != 0, &limit);
 
-    verdict result = {
-        .setup = *how,
-        .failed = reply.news == WORKER_ENDED && !interrupted(),
-        .trace_hash = reply.trace_hash,
-        .report = file_tail(w->report, MAX_OUTPUT_BYTES),
-    };
+    verdict result = {*how, .report = file_tail(w->report, 0, MAX_OUTPUT_BYTES)};
     if (w->job->journal) {
         size_t size = journal_size(w->journal);
-        result.journal = memcpy(allocated(malloc(size)), w->journal, size);
+        if (w->journal_room < JOURNAL_BYTES && size + LONGEST_ENTRY_BYTES > w->journal_room) {
+            errx(EXIT_BROKEN, "cannot write the file memfd:journal: %s", strerror(EFBIG));
+        }
+        result.journal = g_memdup2(w->journal, size);
     }
-    if (result.failed && !signature_in_report(result.report, &result.signature)) {
-        result.signature = limit != NULL ? *limit : name_death(reply.wait_status, result.report);
-        report_silent_failure(w, in, &result.signature);
-        free(result.report);
-        result.report = file_tail(w->report, MAX_OUTPUT_BYTES);
+    if (reply.news != WORKER_ENDED || interrupted()) {
+        return result;
+    }
+    if (death_is_no_finding(reply.wait_status, result.report)) {
+        give_up(w, how, reply.wait_status);
+    }
+    result.signature = signature_in_report(result.report);
+    if (result.signature == NULL) {
+        g_autofree char *output = result.report;
+        result.signature = g_intern_string(limit ? limit : name_death(reply.wait_status, output));
+        result.report = trial_silent_report(output, in, result.signature);
     }
     return result;
 }
 
-verdict trial_run(const input *in, const setup *how, unsigned wishes) {
+verdict trial_run(workers *crew, const input *in, const setup *how, unsigned wishes) {
+    bool symbolize = (wishes & TRIAL_SYMBOLIZE) != 0;
+    worker *w = &(symbolize ? crew->symbolizing : crew->plain)[how->sanitizer];
+    if (w->job == NULL) {
+        start(w, how, symbolize);
+    }
     int attempts = how->target == RUN_THREADS ? THREADS_ATTEMPTS : 1;
-    verdict result = run_once(in, how, wishes);
-    for (int i = 1; i < attempts && !result.failed && !interrupted(); i++) {
-        verdict_free(&result);
-        result = run_once(in, how, wishes);
+    verdict result = run_once(w, in, how, wishes);
+    for (int i = 1; i < attempts && result.signature == NULL && !interrupted(); i++) {
+        verdict_clear(&result);
+        result = run_once(w, in, how, wishes);
     }
     return result;
 }
 
-verdict trial_until_failure(const input *in, const setups *choices, unsigned wishes) {
-    verdict result = trial_run(in, &choices->items[0], wishes);
-    for (size_t i = 1; i < choices->count && !result.failed; i++) {
-        verdict_free(&result);
-        result = trial_run(in, &choices->items[i], wishes);
+verdict trial_until_failure(workers *crew, const input *in, const setups *choices,
+                            unsigned wishes) {
+    verdict result = trial_run(crew, in, &choices->items[0], wishes);
+    for (size_t i = 1; i < choices->count && result.signature == NULL; i++) {
+        verdict_clear(&result);
+        result = trial_run(crew, in, &choices->items[i], wishes);
     }
     return result;
 }
 
-void verdict_free(verdict *result) {
-    free(result->report);
-    free(result->journal);
-    result->report = NULL;
-    result->journal = NULL;
+void verdict_clear(verdict *result) {
+    g_clear_pointer(&result->report, g_free);
+    g_clear_pointer(&result->journal, g_free);
 }

@@ -4,6 +4,7 @@
 
 #include "cli/trial/setup.h"
 #include "cli/trial/signature.h"
+#include "engine/journal.h"
 
 enum {
     TRIAL_JOURNAL = 1 << 0,
@@ -17,24 +18,37 @@ enum {
 
 typedef struct verdict {
     setup setup;
-    bool failed;         /* false too if the tool was interrupted meanwhile */
-    signature signature; /* if it failed */
-    uint64_t trace_hash; /* if it passed */
-    char *report;        /* all that the run printed; if it failed, with a `signature:` line */
-    struct run_journal *journal; /* null without TRIAL_JOURNAL */
+    const char *signature; /* null if it passed, or if the tool was interrupted meanwhile */
+    char *report;          /* all that the run printed; if it failed, with a `signature:` line */
+    run_journal *journal;  /* null without TRIAL_JOURNAL */
 } verdict;
 
-/* The setups that the flags leave open, among those that have a worker. */
-setups trial_setups(const setup_flags *flags);
+void verdict_clear(verdict *result);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(verdict, verdict_clear)
+
+typedef struct worker {
+    struct worker_job *job; /* null until it is started */
+    int socket;
+    int report;
+    run_journal *journal;
+    size_t journal_room;
+} worker;
+
+/* Each is started when it is first needed, and lasts as long as the tool. Starts as {0}. */
+typedef struct workers {
+    worker plain[SANITIZERS];
+    worker symbolizing[SANITIZERS];
+} workers;
+
+const char *worker_program(const setup *how);
 
 /* `wishes` is a set of TRIAL_ bits. Ends the tool if the worker itself does not work. */
-verdict trial_run(const input *in, const setup *how, unsigned wishes);
+verdict trial_run(workers *crew, const input *in, const setup *how, unsigned wishes);
 /* The verdict of the first setup that fails. If none does, that of the last, which is the one that
  * heeds stops if any does. */
-verdict trial_until_failure(const input *in, const setups *choices, unsigned wishes);
-void verdict_free(verdict *result);
+verdict trial_until_failure(workers *crew, const input *in, const setups *choices, unsigned wishes);
 
-/* Adds advice on standard error if this output of a process that died at start-up calls for it. */
-void trial_advise_on_start_up(const char *output);
+/* For a failure that the harness did not see: `output`, then a report of the same kind as its. */
+char *trial_silent_report(const char *output, const input *in, const char *signature);
 
 #endif

@@ -12,11 +12,8 @@ enum {
     CONFORM_BAD_INPUT = 2,
 };
 
-/* Checks every trace, and returns the worst status. */
-int conform_traces(int count, char *const paths[]);
-
 /* Checks one trace that is in memory. The counts or the mismatch go to `out`, and what is wrong
- * with a malformed trace to `errors`. */
+ * with a malformed or empty trace to `errors`. */
 int conform_text(const char *name, const char *text, size_t size, FILE *out, FILE *errors);
 
 #endif

@@ -1,4 +1,4 @@
-#include "cli/trial/entries.h"
+#include "cli/explain/entries.h"
 
 #include <string.h>
 

@@ -1,6 +1,4 @@
-#include "cli/shrink/edit.h"
-
-#include "cli/system/words.h"
+#include "search/shrink/edit.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,14 +9,13 @@ enum {
     MOVE_REACH = 16, /* keeps the list short while the input is still long */
 };
 
-static form form_of(const record *r) {
-    return vocabulary_operation(r->op, &icfuzz_implementation);
-}
-
 static void add(edits *list, edit e) {
     if (list->count == list->room) {
         list->room = (list->room * 2) + 1;
-        list->items = allocated(reallocarray(list->items, list->room, sizeof *list->items));
+        list->items = reallocarray(list->items, list->room, sizeof *list->items);
+        if (list->items == NULL) {
+            abort();
+        }
     }
     list->items[list->count++] = e;
 }
@@ -40,12 +37,12 @@ static uint8_t renamed(uint8_t value, const edit *e, unsigned offset) {
                                                                : value;
 }
 
-static void rename_in(record *r, const edit *e) {
+static void rename_in(record *r, const edit *e, const ic_impl *impl) {
     if (e->field == OPERAND_THREAD) {
         r->thread = renamed(r->thread, e, 0);
         return;
     }
-    form shape = form_of(r);
+    form shape = vocabulary_operation(r->op, impl);
     for (size_t i = 0; i < MAX_OPERANDS; i++) {
         if (shape.types[i] == e->field) {
             r->operands[i] = renamed(r->operands[i], e, 0);
@@ -55,11 +52,11 @@ static void rename_in(record *r, const edit *e) {
     }
 }
 
-static bool uses(const input *in, operand_type type, unsigned value) {
+static bool uses(const input *in, operand_type type, unsigned value, const ic_impl *impl) {
     const edit probe = {EDIT_RENAME, .field = type, .from = value, .to = value + 1};
     for (size_t i = 0; i < in->count; i++) {
         record changed = in->records[i];
-        rename_in(&changed, &probe);
+        rename_in(&changed, &probe, impl);
         if (memcmp(&changed, &in->records[i], sizeof changed) != 0) {
             return true;
         }
@@ -69,7 +66,7 @@ static bool uses(const input *in, operand_type type, unsigned value) {
 
 static void list_renames(edits *list, const input *in, operand_type type, unsigned limit) {
     for (unsigned from = 0; from < limit; from++) {
-        if (uses(in, type, from)) {
+        if (uses(in, type, from, list->impl)) {
             add_each(list, (edit){EDIT_RENAME, .field = type, .from = from}, limit);
             add_each(list, (edit){EDIT_EXCHANGE, .field = type, .from = from}, from);
         }
@@ -79,7 +76,7 @@ static void list_renames(edits *list, const input *in, operand_type type, unsign
 static void list_stop_edits(edits *list, const input *in, unsigned at) {
     const record *r = &in->records[at];
     for (unsigned point = 0; point < POINT_NUMBERS; point++) {
-        bool named = point != POINT_ANY && vocabulary_point(point, &icfuzz_implementation) != NULL;
+        bool named = point != POINT_ANY && vocabulary_point(point, list->impl) != NULL;
         if (point == POINT_NONE || named) {
             add(list, (edit){EDIT_STOP_POINT, at, .to = point});
         }
@@ -95,7 +92,7 @@ static void list_stop_edits(edits *list, const input *in, unsigned at) {
 
 static void list_record_edits(edits *list, const input *in, unsigned at) {
     const record *r = &in->records[at];
-    form shape = form_of(r);
+    form shape = vocabulary_operation(r->op, list->impl);
     if (r->shortage != IC_SHORT_OF_NOTHING) {
         add(list, (edit){EDIT_NO_SHORTAGE, .at = at});
     }
@@ -110,7 +107,7 @@ static void list_record_edits(edits *list, const input *in, unsigned at) {
                  shape.thread == ANY_MUTATOR ? MUTATOR_COUNT : THREAD_COUNT);
     }
     for (unsigned op = 0; op < OPCODES; op++) {
-        if (op != r->op && vocabulary_operation(op, &icfuzz_implementation).word != NULL) {
+        if (op != r->op && vocabulary_operation(op, list->impl).word != NULL) {
             add(list, (edit){EDIT_OPERATION, at, .to = op});
         }
     }
@@ -155,18 +152,18 @@ static void move(input *in, size_t from, size_t to) {
 }
 
 /* Keeps each operand that the new operation also has. */
-static void change_operation(record *r, unsigned op) {
+static void change_operation(record *r, unsigned op, const ic_impl *impl) {
     const record old = *r;
     r->op = (uint8_t)op;
-    form old_shape = form_of(&old);
-    form shape = form_of(r);
+    form old_shape = vocabulary_operation(old.op, impl);
+    form shape = vocabulary_operation(r->op, impl);
     for (size_t i = 0; i < MAX_OPERANDS; i++) {
         const uint8_t *same = memchr(old_shape.types, shape.types[i], MAX_OPERANDS);
         r->operands[i] = same != NULL ? old.operands[same - old_shape.types] : 0;
     }
 }
 
-static void change(input *in, const edit *e) {
+static void change(input *in, const edit *e, const ic_impl *impl) {
     bool *flags[HEADER_FLAGS] = {&in->header.concurrent_unloading, &in->header.osr_shortcut,
                                  &in->header.reuse_code};
     record *r = &in->records[e->at];
@@ -181,7 +178,7 @@ static void change(input *in, const edit *e) {
     case EDIT_RENAME:
     case EDIT_EXCHANGE:
         for (size_t i = 0; i < in->count; i++) {
-            rename_in(&in->records[i], e);
+            rename_in(&in->records[i], e, impl);
         }
         break;
     case EDIT_OPERAND:
@@ -191,7 +188,7 @@ static void change(input *in, const edit *e) {
         r->thread = to;
         break;
     case EDIT_OPERATION:
-        change_operation(r, to);
+        change_operation(r, to, impl);
         break;
     case EDIT_NO_SHORTAGE:
         r->shortage = IC_SHORT_OF_NOTHING;
@@ -216,10 +213,10 @@ static void change(input *in, const edit *e) {
     }
 }
 
-void edit_apply(input *in, const edit *e) {
-    change(in, e);
+void edit_apply(input *in, const edit *e, const ic_impl *impl) {
+    change(in, e, impl);
     for (size_t i = 0; i < in->count; i++) {
-        in->records[i] = record_normalize(in->records[i], &icfuzz_implementation);
+        in->records[i] = record_normalize(in->records[i], impl);
     }
 }
 

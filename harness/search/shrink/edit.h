@@ -1,6 +1,6 @@
 /* The small changes that the minimiser tries, and its measure of what is simpler. */
-#ifndef HARNESS_CLI_SHRINK_EDIT_H
-#define HARNESS_CLI_SHRINK_EDIT_H
+#ifndef HARNESS_SEARCH_SHRINK_EDIT_H
+#define HARNESS_SEARCH_SHRINK_EDIT_H
 
 #include "frontend/input/input.h"
 
@@ -29,6 +29,7 @@ typedef struct edit {
 } edit;
 
 typedef struct edits {
+    const ic_impl *impl;
     edit *items; /* the caller frees it */
     size_t count;
     size_t room;
@@ -36,7 +37,7 @@ typedef struct edits {
 
 /* Replaces the list by every edit of `in`. */
 void edits_list(edits *list, const input *in);
-void edit_apply(input *in, const edit *e);
+void edit_apply(input *in, const edit *e, const ic_impl *impl);
 void records_remove(input *in, size_t first, size_t count);
 
 /* A strict order with no endless descent: fewer records, then fewer counted stops, stops and

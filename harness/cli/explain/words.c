@@ -1,4 +1,4 @@
-#include "cli/system/words.h"
+#include "cli/explain/words.h"
 
 #include "cli/system/status.h"
 
@@ -43,40 +43,6 @@ void words_free(words *list) {
     *list = (words){0};
 }
 
-path path_of(const char *format, ...) {
-    path result;
-    va_list arguments;
-    va_start(arguments, format);
-    int length = vsnprintf(result.text, sizeof result.text, format, arguments);
-    va_end(arguments);
-    if (length < 0 || (size_t)length >= sizeof result.text) {
-        errx(EXIT_USAGE, "%.60s...: the path is too long", result.text);
-    }
-    return result;
-}
-
 bool starts_with(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
-const char *plural(size_t count) {
-    return count == 1 ? "" : "s";
-}
-
-void print_quoted(FILE *out, const char *word) {
-    static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,/:@%";
-    if (word[0] != '\0' && word[strspn(word, plain)] == '\0') {
-        fputs(word, out);
-        return;
-    }
-    fputc('\'', out);
-    for (const char *c = word; *c != '\0'; c++) {
-        if (*c == '\'') {
-            fputs("'\\''", out);
-        } else {
-            fputc(*c, out);
-        }
-    }
-    fputc('\'', out);
 }

@@ -1,0 +1,40 @@
+/* What a fuzz target tells the tool beyond its totals, in memory that they share: the file that
+ * ICFUZZ_OUTBOX names. So the tool has the failing input however the target ends, even by _exit(0),
+ * and whether or not the engine could save it. */
+#ifndef HARNESS_FRONTEND_OUTBOX_H
+#define HARNESS_FRONTEND_OUTBOX_H
+
+#include "frontend/input/input.h"
+
+enum {
+    OUTBOX_SLOTS = 16,
+    OUTBOX_SIGNATURE_BYTES = 160,
+};
+
+typedef struct outbox_input {
+    size_t size;
+    uint8_t bytes[INPUT_MAX_BYTES];
+} outbox_input;
+
+/* The failures with one signature that the engine does not know of. */
+typedef struct outbox_slot {
+    char signature[OUTBOX_SIGNATURE_BYTES]; /* empty if a process ended without naming one */
+    outbox_input first;
+    _Atomic uint64_t count; /* 0 if the slot is free: the tool takes the count and the input */
+} outbox_slot;
+
+typedef struct outbox {
+    bool survive;               /* from the tool: post a finding, and go on */
+    _Atomic uint64_t mutations; /* asked for by libFuzzer */
+    _Atomic bool running;       /* `latest` has begun, and not ended */
+    outbox_input latest;
+    outbox_slot slots[OUTBOX_SLOTS];
+} outbox;
+
+/* Exits with status 3 if it cannot. */
+outbox *outbox_map(const char *path);
+void outbox_begin(outbox *box, const input *in);
+/* `signature` is null if the input passed. */
+void outbox_end(outbox *box, const char *signature);
+
+#endif
