@@ -40,7 +40,8 @@ class SetUpTest(ScratchTest):
         super().setUp()
         self.programs = self.scratch / "bin"
         self.programs.mkdir()
-        for name in "bash dirname readlink realpath uname sed grep sort cut env cmake".split():
+        names = "bash dirname readlink realpath uname sed grep sort cut env cmake pkg-config"
+        for name in names.split():
             (self.programs / name).symlink_to(shutil.which(name))
         (self.programs / "clang").symlink_to((BUILD / "kit" / "compiler").read_text().strip())
         self.stand_in("apt-get", 'echo "apt-get was given: $*"; exit 1')
