@@ -71,6 +71,17 @@ bool ref_clean_nmethod(ref_thread *thread, ref_nmethod *nmethod, ref_cleaner cle
     return true;
 }
 
+bool ref_needs_cleaning(const ref_thread *thread, const ref_nmethod *nmethod) {
+    for (uint32_t i = 0; i < nmethod->site_count; i++) {
+        const ref_site *site = &nmethod->sites[i];
+        const ref_nmethod *target = ref_target_of(thread->vm, site);
+        if (target && ref_is_stale(thread, target)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool is_virtual(const ref_site *site, const ic_method *unused) {
     (void)unused;
     return !ref_is_direct(site);

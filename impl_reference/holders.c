@@ -7,10 +7,9 @@
 ref_holder *ref_new_holder(ref_thread *thread, ic_holder_view fields) {
     ref_vm *vm = thread->vm;
     const ic_step *choice = ref_announced(thread, IC_STEP_NEW_HOLDER);
-    ref_holder *holder = ref_reallocate(NULL, sizeof *holder);
-    vm->holders_made++;
+    ref_holder *holder = REF_ALLOCATE_HOLDER(sizeof *holder);
     *holder = (ref_holder){
-        .name = choice ? choice->value : vm->holders_made,
+        .name = choice ? choice->value : REF_NAME_HOLDER(vm, holder),
         .fields = fields,
         .older = vm->newest_holder,
     };
@@ -31,7 +30,7 @@ static void delete_holder(ref_vm *vm, ref_holder *holder) {
     } else {
         vm->newest_holder = holder->older;
     }
-    free(holder);
+    REF_FREE_HOLDER(holder);
 }
 
 void ref_free_holder(ref_thread *thread, ref_holder *holder) {
@@ -57,7 +56,7 @@ void ref_free_all_holders(ref_vm *vm) {
     while (vm->newest_holder) {
         ref_holder *holder = vm->newest_holder;
         vm->newest_holder = holder->older;
-        free(holder);
+        REF_FREE_HOLDER(holder);
     }
 }
 

@@ -149,12 +149,10 @@ void ref_construct_nmethod(ref_vm *vm, const ic_op *op) {
         .method = op->method,
         .method_id = op->method->id,
         .loaders = {op->method->loader, op->embedded},
-        .sites = ref_reallocate(NULL, op->site_count * sizeof(ref_site)),
+        .sites = nmethod->sites,
         .site_count = op->site_count,
     };
-    for (uint32_t i = 0; i < op->site_count; i++) {
-        nmethod->sites[i] = ref_clean_site(op->nmethod, i, op->sites[i]);
-    }
+    ref_give_clean_sites(nmethod, op->sites);
 }
 
 static ic_status allocate(ref_thread *thread, const ref_nmethod *nmethod) {

@@ -9,10 +9,13 @@
 
 static const ref_cache CLEAN = {.pair = {.kind = IC_TO_RESOLVER}};
 
-ref_site ref_clean_site(uint32_t nmethod, uint32_t index, ic_site_decl decl) {
-    ref_site site = {.nmethod = nmethod, .index = index, .decl = decl, .raw = CLEAN};
-    site.raw.pair.value = IC_SENTINEL;
-    return site;
+void ref_give_clean_sites(ref_nmethod *nmethod, const ic_site_decl *decls) {
+    nmethod->sites = ref_reallocate(nmethod->sites, nmethod->site_count * sizeof(ref_site));
+    for (uint32_t i = 0; i < nmethod->site_count; i++) {
+        ref_site *site = &nmethod->sites[i];
+        *site = (ref_site){.nmethod = nmethod->slot, .index = i, .decl = decls[i], .raw = CLEAN};
+        site->raw.pair.value = IC_SENTINEL;
+    }
 }
 
 bool ref_is_direct(const ref_site *site) {

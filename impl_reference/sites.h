@@ -4,7 +4,8 @@
 
 #include "vm.h"
 
-ref_site ref_clean_site(uint32_t nmethod, uint32_t index, ic_site_decl decl);
+/* As many as its site_count, in place of any that it has. */
+void ref_give_clean_sites(ref_nmethod *nmethod, const ic_site_decl *decls);
 bool ref_is_direct(const ref_site *site);
 
 void ref_lock_sites(ref_thread *thread, const ref_nmethod *nmethod);

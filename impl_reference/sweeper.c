@@ -102,7 +102,7 @@ static void act(ref_thread *thread, ref_nmethod *nmethod, ref_sweep_action actio
     }
 }
 
-static void visit(ref_thread *thread, ref_nmethod *nmethod) {
+void ref_visit(ref_thread *thread, ref_nmethod *nmethod) {
     ref_vm *vm = thread->vm;
     ref_sweep_action action = ref_choose_sweep_action(thread, nmethod);
     if (ref_read_state(thread, nmethod) != IC_ZOMBIE && !nmethod->unloading) {
@@ -111,6 +111,19 @@ static void visit(ref_thread *thread, ref_nmethod *nmethod) {
     ref_took_nmethod(thread, IC_STEP_VISIT, nmethod);
     act(thread, nmethod, action);
     vm->sweeper_root = IC_NONE;
+}
+
+bool ref_visit_is_idle(const ref_thread *thread, const ref_nmethod *nmethod) {
+    switch (ref_choose_sweep_action(thread, nmethod)) {
+    case REF_SWEEP_LEAVE:
+        return true;
+    case REF_SWEEP_CLEAN:
+        return !ref_needs_cleaning(thread, nmethod);
+    case REF_SWEEP_AGE:
+        return nmethod->slot != thread->op->nmethod && !ref_needs_cleaning(thread, nmethod);
+    default:
+        return false;
+    }
 }
 
 ic_result ref_op_sweep(ref_thread *thread) {
@@ -123,7 +136,7 @@ ic_result ref_op_sweep(ref_thread *thread) {
     while (vm->sweep_cursor < vm->config->nmethods) {
         ref_nmethod *nmethod = &vm->nmethods[vm->sweep_cursor++];
         if (ref_read_flag(thread, IC_VAR_PRESENT, nmethod)) {
-            visit(thread, nmethod);
+            ref_visit(thread, nmethod);
             return ref_status(IC_DONE);
         }
     }

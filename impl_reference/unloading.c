@@ -35,7 +35,7 @@ static void end_marking(ref_thread *thread, uint32_t kept) {
     vm->host->end_marking(vm->host->context, kept);
     for (uint32_t slot = 0; slot < vm->config->nmethods; slot++) {
         ref_nmethod *nmethod = &vm->nmethods[slot];
-        if (is_alive(nmethod)) {
+        if (is_alive(nmethod) && !nmethod->unloading) {
             nmethod->unloading = nmethod->loaders[0]->dead || nmethod->loaders[1]->dead;
         }
     }

@@ -79,14 +79,14 @@ static void link_method(void *context, ic_method *method) {
 static ic_result run(ref_vm *vm, const ic_op *op, ic_result (*operation)(ref_thread *thread)) {
     bool paced = vm->pacer.took != NULL;
     if (!paced) {
-        pthread_mutex_lock(&vm->mutex);
+        REF_LOCK(vm);
     }
     ref_thread *thread = &vm->threads[op->thread];
     thread->op = op;
     ic_result result = operation(thread);
     thread->note_count = 0;
     if (!paced) {
-        pthread_mutex_unlock(&vm->mutex);
+        REF_UNLOCK(vm);
     }
     return result;
 }

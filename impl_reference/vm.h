@@ -9,6 +9,15 @@
 
 #include <icfuzz/reference_steps.h>
 
+/* examples/reference, which puts the reference under test, has the hooks do these. */
+#ifndef REF_LOCK
+#define REF_LOCK(vm) pthread_mutex_lock(&(vm)->mutex)
+#define REF_UNLOCK(vm) pthread_mutex_unlock(&(vm)->mutex)
+#define REF_ALLOCATE_HOLDER(bytes) ref_reallocate(NULL, bytes)
+#define REF_NAME_HOLDER(vm, holder) (++(vm)->holders_made)
+#define REF_FREE_HOLDER(holder) free(holder)
+#endif
+
 /* Zeroes nothing. An operation cannot report a real lack of memory, so this aborts on it. */
 void *ref_reallocate(void *memory, size_t bytes);
 

@@ -1,7 +1,7 @@
 /* The reference's state, and those of its steps and decisions that a trace of a real JVM shows.
  * The reference's operations are made of these, and `icfuzz conform` calls them one by one on the
- * ref_vm that ic_reference.create returns. An implementation under test has no use for this file.
- */
+ * ref_vm that ic_reference.create returns. The outcomes oracle also puts that VM into a state that
+ * it has seen. An implementation under test has no use for this file. */
 #ifndef ICFUZZ_REFERENCE_STEPS_H
 #define ICFUZZ_REFERENCE_STEPS_H
 
@@ -195,5 +195,41 @@ void ref_begin_pass(ref_thread *thread);
 /* What a stack scan does for each frame. */
 void ref_mark_seen_on_stack(const ref_thread *thread, ref_nmethod *nmethod);
 ref_sweep_action ref_choose_sweep_action(const ref_thread *thread, const ref_nmethod *nmethod);
+/* One visit, whatever the pass has come to. The thread's `op` says which nmethod is cold. */
+void ref_visit(ref_thread *thread, ref_nmethod *nmethod);
+/* Whether a visit would leave the nmethod's state, and where its sites lead, as they are. */
+bool ref_visit_is_idle(const ref_thread *thread, const ref_nmethod *nmethod);
+
+/* Starting from a given state (restore.c), while no operation is open */
+
+/* What a site does, with no trace of the stubs and holders by which it does it. */
+typedef struct ref_binding {
+    ic_destination_kind kind;
+    uint32_t index;
+    const ic_klass *klass; /* the one that is checked for, or null */
+    const void *metadata;  /* the method to interpret, the declaring interface, or null */
+} ref_binding;
+
+/* What the compiler was asked for, which no view shows. It outlives the method and the loaders. */
+typedef struct ref_origin {
+    ic_op compile; /* its sites must stay valid */
+    uint32_t method_id;
+    const ic_loader *loader;
+    uint32_t loader_bits;
+} ref_origin;
+
+typedef struct ref_header {
+    bool present; /* if not, all else is zero */
+    bool is_code; /* of its method */
+    bool is_entry;
+    ic_nmethod_view view;
+} ref_header;
+
+ref_origin ref_origin_of(const ic_op *compile);
+/* Leaves every slot free, every method without code, and no stub or holder. */
+void ref_clear(ref_vm *vm);
+/* Its sites start clean. */
+ref_nmethod *ref_restore_nmethod(ref_vm *vm, const ref_origin *origin, const ref_header *header);
+void ref_restore_site(ref_vm *vm, ref_site *site, ref_binding binding);
 
 #endif
