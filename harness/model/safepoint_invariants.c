@@ -9,7 +9,7 @@ static const char *reason_not_to_stop(const thread_progress *t) {
         return say("is retiring n%u", t->retiring);
     }
     for (size_t i = 0; i < t->lock_count; i++) {
-        if (t->locks[i]->rank > IC_RANK_VM_OPERATION) {
+        if (t->locks[i]->rank > IC_RANK_VM_OPERATION && t->locks[i]->rank != IC_RANK_WHOLE_VM) {
             return say("holds %s", t->locks[i]->name);
         }
     }

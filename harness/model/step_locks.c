@@ -45,7 +45,7 @@ static unsigned rank_needed(model *m, const ic_step *step) {
 static bool holds(model *m, unsigned rank) {
     const thread_progress *t = &m->progress.threads[current_thread->id];
     for (size_t i = 0; i < t->lock_count; i++) {
-        if (t->locks[i]->rank == rank) {
+        if (t->locks[i]->rank == rank || t->locks[i]->rank == IC_RANK_WHOLE_VM) {
             return true;
         }
     }

@@ -26,6 +26,9 @@ enum {
     IC_RANK_NMETHOD = 4, /* peers */
     IC_RANK_VTABLE_STUBS = 5,
     IC_RANK_COMPILED_METHOD = 6,
+    /* One lock that every operation holds throughout. It stands for all of these, and a thread may
+     * poll under it, since no other can be running. */
+    IC_RANK_WHOLE_VM = UINT16_MAX,
 };
 
 /* X(NAME, text). The comments give the fields in use; the rest are IC_NONE (nmethod, site) or 0. */
@@ -193,7 +196,9 @@ typedef struct ic_vm_view {
 
 /* The harness calls these at any step, while other threads are parked wherever they happen to be.
  * They must not lock, write or crash; hooks do nothing while they run. An implementation with
- * machine code decodes sites, stubs and patched entries from the bytes. */
+ * machine code decodes sites, stubs and patched entries from the bytes. A holder is a block that
+ * ic_alloc gave as a "holder". The outcomes oracle needs these and no steps, and calls them
+ * whenever an operation ends, parks or blocks. */
 typedef struct ic_views {
     ic_vm_view (*vm)(void *vm);
     bool (*nmethod)(void *vm, uint32_t nmethod, ic_nmethod_view *view); /* false: a free slot */
