@@ -11,7 +11,9 @@ typedef struct stats {
     uint64_t steps;
     uint64_t site_transitions;
     uint64_t preemptions;             /* stops reached inside the implementation */
-    uint64_t events[MILESTONE_COUNT]; /* not counted at the safety level */
+    uint64_t events[MILESTONE_COUNT]; /* counted only with the invariants */
+    uint64_t operations;              /* at the outcomes level only */
+    uint64_t unchecked;               /* those of them that it could not judge in full */
     uint64_t arrivals[POINT_NUMBERS];
     uint64_t parked_at[POINT_NUMBERS];
 } stats;

@@ -131,10 +131,12 @@ static void redefine(void *context, ic_method *method) {
 
 static bool end_marking(void *context, uint32_t kept) {
     host_world *world = context;
-    uint32_t dying = world->dropped & ~kept;
+    world->at_stake = world->dropped;
     for (unsigned thread = 0; thread < THREAD_COUNT; thread++) {
-        dying &= ~world->held[thread];
+        world->at_stake &= ~world->held[thread];
     }
+    uint32_t dying = world->at_stake & ~kept;
+    world->kept = kept;
     world->dropped = 0;
     world->marking_ended = true;
     for (unsigned slot = 0; slot < LOADER_COUNT; slot++) {
@@ -173,7 +175,7 @@ static void redefined_already(void *context, ic_method *method) {
 
 static bool marking_ended_already(void *context, uint32_t kept) {
     host_world *world = context;
-    (void)kept;
+    world->follower_kept = kept;
     return world->purge_due;
 }
 

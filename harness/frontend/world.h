@@ -39,6 +39,11 @@ typedef struct host_world {
     /* Loaders that the program has let go of die at the next end of marking, unless held. */
     uint32_t dropped;
     uint32_t held[THREAD_COUNT];
+    /* At the last end of marking: those that only code could keep, and what each side said it did.
+     */
+    uint32_t at_stake;
+    uint32_t kept;
+    uint32_t follower_kept;
     bool purge_due;
     bool marking_ended; /* since world_check_told last looked */
 

@@ -14,7 +14,8 @@ typedef struct verdict {
 } verdict;
 
 static verdict judge_site(model *m, const uint8_t *operand) {
-    if (!m->snapshot.nmethods[operand[0]].present) {
+    ic_nmethod_view view;
+    if (!m->views->nmethod(m->run->vm, operand[0], &view)) {
         return (verdict){false, "there is no such nmethod"};
     }
     site_snapshot site = snapshot_read_site(m->run, operand[0], operand[1]);
@@ -57,6 +58,14 @@ static verdict judge_count(size_t count, unsigned expected) {
     return (verdict){count == expected, say("%zu", count)};
 }
 
+static size_t count_holders(const checked_heap *heap) {
+    size_t count = 0;
+    for (size_t i = 0; i < heap->block_count; i++) {
+        count += !heap->blocks[i].freed && heap_is_a(&heap->blocks[i], "holder");
+    }
+    return count;
+}
+
 static verdict judge(model *m, const expectation *e) {
     uint64_t queue[QUEUE_ROOM];
     const uint8_t *operand = e->operands;
@@ -78,13 +87,15 @@ static verdict judge(model *m, const expectation *e) {
     case EXPECT_NMETHOD:
         return judge_nmethod(m, operand[0], operand[1]);
     case EXPECT_HOLDERS:
-        return judge_count(snapshot_drop_freed_holders(&m->snapshot), operand[0]);
+        return judge_count(count_holders(m->heap), operand[0]);
     case EXPECT_QUEUED:
         return judge_count(views->release_queue(m->run->vm, queue, QUEUE_ROOM), operand[0]);
     case EXPECT_STUBS:
         return judge_count(views->vm(m->run->vm).stubs_used, operand[0]);
     default:
-        return (verdict){reached == (e->kind == EXPECT_REACHED),
+        /* Events are told by steps, which the outcomes level does not ask for. */
+        return (verdict){reached == (e->kind == EXPECT_REACHED) ||
+                             (m->run->level == ORACLE_OUTCOMES && !m->announces),
                          reached ? "reached" : "not reached"};
     }
 }

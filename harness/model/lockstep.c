@@ -151,17 +151,6 @@ void lockstep_step(model *m, const ic_step *step) {
     }
 }
 
-static const char *say_result(model *m, ic_op_kind kind, const ic_result *result) {
-    if (kind == IC_OP_CALL && result->status == IC_DONE) {
-        return say("%s runs in %s", heap_name(m->heap, (uintptr_t)result->method),
-                   result->nmethod != IC_NONE ? say_nmethod(result->nmethod) : "the interpreter");
-    }
-    if (result->status == IC_DONE) {
-        return "done";
-    }
-    return result->status == IC_SKIPPED ? "it does not apply" : "out of memory";
-}
-
 void lockstep_end(model *m, const ic_result *result) {
     if (!following(m)) {
         return;
@@ -175,6 +164,7 @@ void lockstep_end(model *m, const ic_result *result) {
                 (result->method != f->result.method || result->nmethod != f->result.nmethod))) {
         report_finding(m->run, ORACLE_ALL, say("result-of-%s", name_of_operation(f->kind)),
                        NO_SUBJECT, "The implementation and the reference give different results.",
-                       say_result(m, f->kind, &f->result), say_result(m, f->kind, result));
+                       say_result(m->run, f->kind, &f->result),
+                       say_result(m->run, f->kind, result));
     }
 }

@@ -11,11 +11,18 @@
 
 #include <stdlib.h>
 
+/* They trust the snapshot, which is right only if every step is announced. */
+static bool checks_invariants(const model *m) {
+    return oracle_includes(m->run->level, ORACLE_INVARIANTS);
+}
+
 /* Where two rules are broken at once, the invariant says more than the difference, so it is first.
  */
 static void check_whole_state(model *m) {
     snapshot_changes changed = snapshot_refresh(&m->snapshot);
-    invariants_of_whole_state(m, changed);
+    if (checks_invariants(m)) {
+        invariants_of_whole_state(m, changed);
+    }
     if (m->run->level == ORACLE_ALL) {
         compare_whole_state(m, changed);
     }
@@ -91,7 +98,9 @@ static void on_operation_ends(void *context, const event *e) {
     add_to_trace(m, e->value << 8 | e->size);
     if (m->watching) {
         engine_watch(current_thread);
-        invariants_at_end(m, e->size);
+        if (checks_invariants(m)) {
+            invariants_at_end(m, e->size);
+        }
         lockstep_end(m, e->detail);
         engine_unwatch(current_thread);
         progress_end(&m->progress, e->size);
@@ -110,6 +119,7 @@ static void on_step(void *context, const event *e) {
     model *m = context;
     const ic_step *step = e->detail;
     bool names_holder = step->kind == IC_STEP_NEW_HOLDER || step->kind == IC_STEP_FREE_HOLDER;
+    m->announces = true;
     m->run->totals->steps++;
     m->run->totals->site_transitions += step->kind == IC_STEP_SET_SITE;
     add_to_trace(m, (uint64_t)e->thread << 56 | (uint64_t)step->kind << 48 |
@@ -125,7 +135,9 @@ static void on_step(void *context, const event *e) {
     if (is_heard(m->run->engine, EVENT_NOTE)) {
         narrate_step(m, step, &delta, transition);
     }
-    invariants_of_step(m, step, &delta);
+    if (checks_invariants(m)) {
+        invariants_of_step(m, step, &delta);
+    }
     lockstep_step(m, step);
     if (m->run->level == ORACLE_ALL) {
         compare_step(m, step);
@@ -191,7 +203,8 @@ static void attach(void *context, run_context *run) {
     m->views = run->options.impl->views;
     m->watching =
         m->views != NULL && !on_real_threads(e) &&
-        (run->level != ORACLE_SAFETY || is_heard(e, EVENT_NOTE) || run->in->expectation_count != 0);
+        (checks_invariants(m) || is_heard(e, EVENT_NOTE) || run->in->expectation_count != 0);
+    m->announces = false;
     m->open_operations = 0;
     progress_reset(&m->progress);
     snapshot_reset(&m->snapshot, run);
@@ -222,6 +235,7 @@ static void attach(void *context, run_context *run) {
         engine_listen(e, EVENT_METHOD_LINKED, lockstep_link_method, m);
         engine_listen(e, EVENT_VARIABLE_READ, lockstep_read, m);
     }
+    outcomes_attach(&m->outcomes, run);
 }
 
 model *model_create(void) {

@@ -79,9 +79,7 @@ const char *say_step(const run_context *run, const ic_step *step) {
     case IC_STEP_REDEFINE:
         return say("%s %s", name, say_value(run, (uintptr_t)step->method));
     case IC_STEP_END_MARKING:
-        return say("%s, code keeping%s%s%s%s", name, step->value == 0 ? " no loader" : "",
-                   (step->value & 1) != 0 ? " L0" : "", (step->value & 2) != 0 ? " L1" : "",
-                   (step->value & 4) != 0 ? " L2" : "");
+        return say("%s, code keeping%s", name, say_loaders(step->value));
     case IC_STEP_FIND_DISPATCH_STUB:
         return say("%s%s", name, step->value != 0 ? ", with CodeCache_lock taken" : "");
     default:
@@ -140,4 +138,20 @@ const char *say_nmethod_view(const run_context *run, const ic_nmethod_view *view
                view->unloading ? ", unloading" : "", view->armed ? ", armed" : "",
                view->entry_patched ? ", entry patched" : "", view->registered ? ", registered" : "",
                view->osr_listed ? ", in the OSR list" : "");
+}
+
+const char *say_result(const run_context *run, ic_op_kind kind, const ic_result *result) {
+    if (kind == IC_OP_CALL && result->status == IC_DONE) {
+        return say("%s runs in %s", heap_name(run->engine->heap, (uintptr_t)result->method),
+                   result->nmethod != IC_NONE ? say_nmethod(result->nmethod) : "the interpreter");
+    }
+    if (result->status == IC_DONE) {
+        return "done";
+    }
+    return result->status == IC_SKIPPED ? "it does not apply" : "out of memory";
+}
+
+const char *say_loaders(uint64_t bits) {
+    return say("%s%s%s%s", bits == 0 ? " no loader" : "", (bits & 1) != 0 ? " L0" : "",
+               (bits & 2) != 0 ? " L1" : "", (bits & 4) != 0 ? " L2" : "");
 }

@@ -16,5 +16,8 @@ const char *say_pair(const vm_snapshot *s, ic_pair pair);
 const char *say_site_state(const vm_snapshot *s, const site_snapshot *site);
 const char *say_holder(const run_context *run, ic_holder_view holder);
 const char *say_nmethod_view(const run_context *run, const ic_nmethod_view *view);
+const char *say_result(const run_context *run, ic_op_kind kind, const ic_result *result);
+/* It starts with a space. */
+const char *say_loaders(uint64_t bits);
 
 #endif

@@ -24,6 +24,7 @@ class HarmlessChangesTest(ScratchTest):
         self.assert_exit(build_sh(*options, "--dir", self.scratch, "--only=libfuzzer-address"), 0)
         replay = [self.scratch / "bin" / "icfuzz", "replay", "--sanitizer", "address"]
         self.assert_exit(run(*replay, SOURCE / "corpus", "--oracle", "invariants"), 0)
+        self.assert_exit(run(*replay, SOURCE / "corpus", "--oracle", "outcomes"), 0)
         one = self.write("one.ic", "icfuzz 1\ncompiler compile n0 A.s\nm0 call n0 virtual A\n")
         self.assert_exit(run(*replay, one, "--oracle", "all"), 1, "poll-instead-of-pop_frame")
 

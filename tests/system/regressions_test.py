@@ -22,7 +22,7 @@ class RegressionsTest(ToolTest):
                 self.replay_all("--sanitizer", sanitizer)
 
     def test_at_the_lower_oracle_levels(self):
-        for level in "invariants", "safety":
+        for level in "invariants", "outcomes", "safety":
             with self.subTest(level):
                 self.replay_all("--sanitizer", "address", "--oracle", level)
 

@@ -106,7 +106,7 @@ static const fault at_every_level = {.script = WITH_STUB FAULTY_OPERATION CALL("
 static const char *const signatures[ORACLE_LEVELS] = {
     "safety:holder-used-after-free",
     "invariant:I10-holder-freed-early",
-    "safety:holder-used-after-free",
+    "outcome:site-state-of-NEW_ADAPTER",
     "state:poll-instead-of-return",
 };
 

@@ -40,7 +40,7 @@ static uint64_t rate(const campaign *c, uint64_t count) {
 }
 
 static bool counts_events(const campaign *c) {
-    return c->plan.setups.items[0].oracle > ORACLE_SAFETY;
+    return oracle_includes(c->plan.setups.items[0].oracle, ORACLE_INVARIANTS);
 }
 
 static size_t corpus_size(const campaign *c) {
@@ -173,6 +173,11 @@ static void add_totals(json_t *object, const campaign *c, const setup *only) {
     json_object_set_new(object, "preemptions", json_count(totals.preemptions));
     json_object_set_new(object, "peak_memory_mb", json_count(peak_mb(c, only)));
     json_object_set_new(object, "events", counts_events(c) ? events_json(&totals) : json_null());
+    json_object_set_new(object, "outcomes",
+                        totals.operations == 0
+                            ? json_null()
+                            : json_pack("{so so}", "operations", json_count(totals.operations),
+                                        "unchecked", json_count(totals.unchecked)));
     json_object_set_new(object, "points", points_json(&totals));
 }
 
@@ -277,6 +282,11 @@ void summary_print(const campaign *c) {
     if (counts_events(c)) {
         print_events("reached:", &totals, true);
         print_events("not reached:", &totals, false);
+    }
+    if (totals.operations != 0) {
+        printf("  outcomes:    %" PRIu64 " operations, %" PRIu64 " unchecked (%.2f%%)\n",
+               totals.operations, totals.unchecked,
+               100.0 * (double)totals.unchecked / (double)totals.operations);
     }
     printf("  points:      %zu of %zu reached in %s; %" PRIu64 " preemptions, at %zu of them\n",
            own_points(totals.arrivals), icfuzz_implementation.point_count,

@@ -1,0 +1,237 @@
+/* Follows the implementation from turn to turn, and notes which operation changed what. */
+#include "model/outcomes/outcomes.h"
+
+#include "frontend/report.h"
+
+#include <string.h>
+
+static void open_one(outcomes_state *o, ic_op_kind kind, const ic_op *op) {
+    open_operation *p = &o->operations[op->thread];
+    memset(p, 0, offsetof(open_operation, headers_before));
+    for (open_operation *other = o->operations; other < o->operations + THREAD_COUNT; other++) {
+        for (uint32_t n = 0; other->open && n < NMETHOD_SLOTS; n++) {
+            p->overlaps = other->overlaps = true;
+            p->theirs[n] |= other->mine[n];
+        }
+    }
+    p->open = true;
+    p->kind = kind;
+    p->op = *op;
+    /* With no compiler, calls come from code that the reference has never heard of. */
+    p->unjudged = kind == IC_OP_KINDS || o->run->options.impl->operations[IC_OP_COMPILE] == NULL;
+    if (kind == IC_OP_CALL) {
+        p->raced = in_set(p->theirs[op->nmethod], op->site);
+        p->site_before = o->seen->nmethods[op->nmethod].sites[op->site];
+    }
+}
+
+static void note_writes(outcomes_state *o, open_operation *writer, uint32_t n, uint32_t parts) {
+    for (open_operation *p = o->operations; p < o->operations + THREAD_COUNT; p++) {
+        if (p != writer && p->open) {
+            p->overwritten |= (p->mine[n] & parts) != 0;
+            p->mine[n] &= ~parts;
+            p->theirs[n] |= parts;
+            if (is_called_site(p, n, parts)) {
+                p->raced = true;
+                p->site_before = o->now->nmethods[n].sites[p->op.site];
+            }
+        }
+    }
+    writer->mine[n] |= parts;
+    writer->theirs[n] &= ~parts;
+}
+
+/* A call is in a race if its callee's code changes, or is half installed or half retired. */
+static void note_callee_code(const outcomes_state *o, open_operation *call) {
+    const ic_method *callee = callee_of(o, &call->op).method;
+    uint32_t unsettled = 0;
+    uint32_t usable = 0;
+    for (const open_operation *p = o->operations; p < o->operations + THREAD_COUNT; p++) {
+        unsettled |= p->open ? p->unsettled : 0;
+    }
+    for (uint32_t n = 0; n < NMETHOD_SLOTS; n++) {
+        const ref_header *header = &o->seen->nmethods[n].header;
+        if (header->view.method == callee && (header->is_code || header->is_entry)) {
+            usable |= (uint32_t)!header->view.unloading << n;
+            call->raced |= in_set(unsettled, n);
+        }
+    }
+    call->raced |= call->prediction_count != 0 && usable != call->callee_code;
+    call->callee_code |= usable;
+}
+
+static bool moves_on(const ref_header *from, const ref_header *to) {
+    return from->is_entry != to->is_entry || from->is_code != to->is_code ||
+           from->view.entry_patched != to->view.entry_patched ||
+           from->view.osr_listed != to->view.osr_listed || from->view.state != to->view.state ||
+           from->view.registered != to->view.registered;
+}
+
+/* Whatever has changed since the last turn ended is this turn's doing. */
+static void look(outcomes_state *o, open_operation *p) {
+    picture_take(o->now, o->run, NULL);
+    if (p->kind == IC_OP_CALL) {
+        note_callee_code(o, p);
+    }
+    for (uint32_t n = 0; n < NMETHOD_SLOTS; n++) {
+        const nmethod_picture *was = &o->seen->nmethods[n];
+        const nmethod_picture *is = &o->now->nmethods[n];
+        uint32_t parts = picture_differences(was, is);
+        if (parts != 0) {
+            note_writes(o, p, n, parts);
+        }
+        if (!in_set(p->unsettled, n) && moves_on(&was->header, &is->header)) {
+            p->unsettled |= 1U << n;
+            p->headers_before[n] = was->header;
+        }
+        if (parts == EVERY_PART && p->kind == IC_OP_COMPILE && n == p->op.nmethod) {
+            o->origins[n] = ref_origin_of(&p->op);
+            o->visited &= ~(1U << n);
+        }
+        /* Each of two racing operations could have left this state, but not in this order. */
+        if (was->header.present && is->header.present &&
+            is->header.view.state < was->header.view.state) {
+            report_finding(o->run, ORACLE_OUTCOMES, "state-fell", ABOUT_NMETHOD(n),
+                           "An nmethod's state goes backwards.",
+                           say("%s, or a later state", say_part(o->run, was, PART_STATE)),
+                           say_part(o->run, is, PART_STATE));
+        }
+    }
+}
+
+/* The reference keeps its own state where it can, so that a fault in what is not compared, such as
+ * a stack mark, shows in what comes of it. Otherwise it goes on from what has been accepted. */
+static void end_turn(outcomes_state *o, const open_operation *p, bool in_step) {
+    const nmethod_picture *own = p->predictions[0].state.nmethods;
+    const nmethod_picture *now = o->now->nmethods;
+    for (uint32_t n = 0; in_step && n < NMETHOD_SLOTS; n++) {
+        /* A sweeper that has to refill runs the entry barrier first. */
+        in_step = picture_differences(&own[n], &now[n]) == 0 &&
+                  (p->kind != IC_OP_SWEEP || own[n].header.view.armed == now[n].header.view.armed);
+    }
+    vm_picture *spare = o->seen;
+    o->seen = o->now;
+    o->now = spare;
+    if (!in_step) {
+        outcomes_restore(o, AS_IT_IS);
+    }
+    o->kept = p->kind == IC_OP_GC_MARK_START ? 0 : o->kept;
+    for (uint32_t n = 0; n < NMETHOD_SLOTS; n++) {
+        const ref_header *header = &(in_step ? own : now)[n].header;
+        o->kept |= header_is_alive(header) && !header->view.armed ? o->origins[n].loader_bits : 0;
+    }
+}
+
+static void on_halt(void *context, const event *e) {
+    outcomes_state *o = context;
+    open_operation *p = &o->operations[e->thread];
+    if (!p->open) {
+        return;
+    }
+    engine_watch(current_thread);
+    p->halted = true;
+    look(o, p);
+    outcomes_predict(o, p);
+    outcomes_predict_others(o, p);
+    end_turn(o, p, false);
+    engine_unwatch(current_thread);
+}
+
+static void close_one(outcomes_state *o, open_operation *p, ic_result result) {
+    engine_watch(current_thread);
+    look(o, p);
+    outcomes_predict(o, p);
+    bool fits = outcomes_judge(o, p, result, false);
+    /* A visit that seems to do nothing may be right only in another order, as the pass will tell.
+     */
+    bool spent = (!fits || (is_visit(o, p) && p->overlaps)) && outcomes_predict_others(o, p);
+    if (!fits) {
+        outcomes_judge(o, p, result, true);
+    }
+    if (p->kind == IC_OP_SWEEP) {
+        outcomes_judge_pass(o, p, result);
+    }
+    end_turn(o, p, fits && !spent && !p->halted && !p->unjudged);
+    p->open = false;
+    o->run->totals->operations++;
+    o->run->totals->unchecked += p->unjudged || p->overwritten;
+    engine_unwatch(current_thread);
+}
+
+static void on_operation_begins(void *context, const event *e) {
+    open_one(context, e->size, e->detail);
+}
+
+static void on_operation_ends(void *context, const event *e) {
+    outcomes_state *o = context;
+    close_one(o, &o->operations[e->thread], *(const ic_result *)e->detail);
+}
+
+static void on_own_operation(void *context, const event *e) {
+    outcomes_state *o = context;
+    if (e->record == RECORD_END || o->run->in->records[e->record - 1].op < OP_FIRST_OWN) {
+        return;
+    }
+    if (e->kind == EVENT_OPEN) {
+        open_one(o, IC_OP_KINDS, &(ic_op){.thread = e->thread});
+    } else {
+        close_one(o, &o->operations[e->thread], (ic_result){.status = IC_DONE});
+    }
+}
+
+static void on_method_linked(void *context, const event *e) {
+    engine_watch(current_thread);
+    ic_reference.link_method(context, (ic_method *)e->address);
+    engine_unwatch(current_thread);
+}
+
+static void drop_reference(void *context, const event *e) {
+    outcomes_state *o = context;
+    (void)e;
+    if (o->reference != NULL) {
+        ic_reference.destroy(o->reference);
+        o->reference = NULL;
+    }
+}
+
+/* The lockstep has the reference take the implementation's own interleaving, and compares all that
+ * is compared here. So at that level its passing implies this oracle's, which is not paid for
+ * twice. It lacks only what the host was told, as opposed to what was announced. */
+static void beside_the_lockstep(void *context, const event *e) {
+    run_context *run = context;
+    if (run->level == ORACLE_ALL &&
+        !keeps_the_same(&run->world, e->size, run->world.follower_kept)) {
+        outcomes_report_kept(run, e->size, run->world.follower_kept);
+    }
+}
+
+void outcomes_attach(outcomes_state *o, run_context *run) {
+    engine *e = run->engine;
+    if (run->level == ORACLE_ALL) {
+        engine_listen(e, EVENT_OPERATION_ENDS, beside_the_lockstep, run);
+    }
+    if (run->level != ORACLE_OUTCOMES) {
+        return;
+    }
+    drop_reference(o, NULL); /* if the last run was abandoned */
+    memset(o, 0, offsetof(outcomes_state, operations));
+    for (uint32_t thread = 0; thread < THREAD_COUNT; thread++) {
+        o->operations[thread].open = false;
+    }
+    o->run = run;
+    o->seen = &o->pictures[0];
+    o->now = &o->pictures[1];
+    o->config = run->config;
+    o->config.frames++; /* for an `enter` that is run again */
+    /* When the buffer is full is not an outcome, so the reference's never is. */
+    o->config.stub_slots = 2 * NMETHOD_SLOTS * SITE_COUNT;
+    o->reference = ic_reference.create(&o->config, &run->world.follower_host);
+    engine_listen(e, EVENT_METHOD_LINKED, on_method_linked, o->reference);
+    engine_listen(e, EVENT_VM_ENDING, drop_reference, o);
+    engine_listen(e, EVENT_OPERATION_BEGINS, on_operation_begins, o);
+    engine_listen(e, EVENT_OPERATION_ENDS, on_operation_ends, o);
+    engine_listen(e, EVENT_OPEN, on_own_operation, o);
+    engine_listen(e, EVENT_CLOSE, on_own_operation, o);
+    engine_listen(e, EVENT_PARK, on_halt, o);
+    engine_listen(e, EVENT_BLOCK, on_halt, o);
+}

@@ -1,0 +1,159 @@
+#include "model/outcomes/picture.h"
+
+#include "model/names.h"
+
+static const ref_binding CLEAN = {.kind = IC_TO_RESOLVER};
+static const ref_binding WILD = {.kind = IC_TO_UNKNOWN};
+
+static bool is_live(const run_context *run, const void *block, const char *what) {
+    return heap_find_live(run->engine->heap, (uintptr_t)block, what) != NULL;
+}
+
+static ref_binding read_site(const run_context *run, const ic_views *views, void *vm, uint32_t n,
+                             uint32_t site) {
+    bool trusted = vm != run->vm;
+    ic_pair pair = views->site(vm, n, site);
+    if (pair.kind == IC_TO_IC_STUB && (trusted || pair.index < run->config.stub_slots)) {
+        pair = views->stub(vm, pair.index).pair;
+    }
+    const void *value = (const void *)pair.value;
+    switch (pair.kind) {
+    case IC_TO_RESOLVER:
+        return CLEAN;
+    case IC_TO_UEP:
+        return (ref_binding){pair.kind, pair.index, value, NULL};
+    case IC_TO_VEP:
+    case IC_TO_VTABLE_STUB:
+        return (ref_binding){pair.kind, pair.index, NULL, NULL};
+    case IC_TO_STATIC_STUB:
+        return (ref_binding){pair.kind, 0, NULL, value};
+    default:
+        /* A site that is half written may have anything for a holder. */
+        if (holder_of(pair) == 0 || !(trusted || is_live(run, value, "holder"))) {
+            return WILD;
+        }
+        ic_holder_view holder = views->holder(vm, pair.value);
+        return (ref_binding){pair.kind, pair.index, holder.klass, holder.metadata};
+    }
+}
+
+void picture_take(vm_picture *into, const run_context *run, ref_vm *reference) {
+    const ic_views *views = reference != NULL ? ic_reference.views : run->options.impl->views;
+    void *vm = reference != NULL ? reference : run->vm;
+    for (uint32_t n = 0; n < NMETHOD_SLOTS; n++) {
+        nmethod_picture *nm = &into->nmethods[n];
+        ic_nmethod_view view;
+        if (!views->nmethod(vm, n, &view)) {
+            nm->header = (ref_header){0};
+            continue;
+        }
+        ic_method_view link = is_live(run, view.method, "method")
+                                  ? views->method(vm, view.method)
+                                  : (ic_method_view){IC_NONE, IC_NONE};
+        nm->header = (ref_header){true, link.code == n, link.entry == n, view};
+        for (uint32_t site = 0; site < SITE_COUNT; site++) {
+            bool may_dangle = site_is_direct(site) && !ref_is_alive(view.state);
+            nm->sites[site] = may_dangle ? CLEAN : read_site(run, views, vm, n, site);
+        }
+    }
+    into->vm = views->vm(vm);
+    for (uint32_t thread = 0; thread < THREAD_COUNT; thread++) {
+        into->depths[thread] = views->frames(vm, thread, into->frames[thread], STACK_DEPTH + 1);
+    }
+}
+
+/* The reference follows these pointers and indices, whoever wrote them and however far they got. */
+static ref_binding made_safe(const run_context *run, ref_binding binding, bool direct) {
+    bool itable = binding.kind == IC_TO_ITABLE_STUB;
+    binding.klass = is_live(run, binding.klass, "class") ? binding.klass : NULL;
+    binding.metadata =
+        is_live(run, binding.metadata, itable ? "class" : "method") ? binding.metadata : NULL;
+    bool fits = direct == (binding.kind == IC_TO_VEP || binding.kind == IC_TO_STATIC_STUB);
+    if (itable || binding.kind == IC_TO_C2I_UNVERIFIED) {
+        fits &= binding.klass != NULL && binding.metadata != NULL;
+    }
+    uint32_t limit = itable                              ? IC_INTERFACE_METHODS
+                     : binding.kind == IC_TO_VTABLE_STUB ? SELECTORS
+                                                         : NMETHOD_SLOTS;
+    return fits && binding.kind != IC_TO_UNKNOWN && binding.index < limit ? binding : CLEAN;
+}
+
+static bool is_present(const ref_vm *reference, uint32_t n) {
+    return n < NMETHOD_SLOTS && reference->nmethods[n].present;
+}
+
+void picture_restore(const vm_picture *from, const run_context *run, ref_vm *reference,
+                     const ref_header *const *headers, const ref_origin *origins) {
+    ref_clear(reference);
+    for (uint32_t n = 0; n < NMETHOD_SLOTS; n++) {
+        if (!headers[n]->present || origins[n].loader == NULL) {
+            continue;
+        }
+        ref_nmethod *nmethod = ref_restore_nmethod(reference, &origins[n], headers[n]);
+        for (uint32_t site = 0; site < SITE_COUNT; site++) {
+            ref_restore_site(reference, &nmethod->sites[site],
+                             made_safe(run, from->nmethods[n].sites[site], site_is_direct(site)));
+        }
+    }
+    for (uint32_t number = 0; number < THREAD_COUNT; number++) {
+        ref_thread *thread = &reference->threads[number];
+        thread->depth = 0;
+        for (size_t i = 0; i < from->depths[number]; i++) {
+            thread->frames[thread->depth] = from->frames[number][i];
+            thread->depth += is_present(reference, from->frames[number][i]);
+        }
+    }
+    uint32_t root = from->vm.sweeper_root;
+    reference->sweeper_root = is_present(reference, root) ? root : IC_NONE;
+    reference->pass = from->vm.pass;
+}
+
+static bool is_unloading(const ref_header *header) {
+    return header_is_alive(header) && header->view.unloading;
+}
+
+/* Unloading code is refused whether or not it has been detached yet. */
+static bool is_linked(const ref_header *header) {
+    return (header->is_code || header->view.osr_listed) && !is_unloading(header);
+}
+
+uint32_t picture_differences(const nmethod_picture *a, const nmethod_picture *b) {
+    if (!a->header.present || !b->header.present) {
+        return a->header.present == b->header.present ? 0 : EVERY_PART;
+    }
+    uint32_t parts = (a->header.view.state != b->header.view.state ? PART_STATE : 0) |
+                     (is_unloading(&a->header) != is_unloading(&b->header) ? PART_UNLOADING : 0) |
+                     (is_linked(&a->header) != is_linked(&b->header) ? PART_LINK : 0);
+    for (uint32_t site = 0; site < SITE_COUNT; site++) {
+        parts |= (uint32_t)!bindings_equal(a->sites[site], b->sites[site]) << site;
+    }
+    return parts;
+}
+
+const char *say_part(const run_context *run, const nmethod_picture *nm, uint32_t part) {
+    if (!nm->header.present) {
+        return "a free slot";
+    }
+    if (part == PART_STATE) {
+        return name_of_state(nm->header.view.state);
+    }
+    if (part == PART_UNLOADING) {
+        return is_unloading(&nm->header) ? "unloading" : "not unloading";
+    }
+    if (part == PART_LINK) {
+        return is_linked(&nm->header) ? "its method leads to it" : "its method does not lead to it";
+    }
+    ref_binding site = nm->sites[__builtin_ctz(part)];
+    const char *holder = say_holder(run, (ic_holder_view){site.metadata, site.klass, false});
+    if (site.kind == IC_TO_C2I_UNVERIFIED) {
+        return say("mono_interp %s", holder);
+    }
+    if (site.kind == IC_TO_ITABLE_STUB) {
+        return say("mega_itable (index %u) %s", site.index, holder);
+    }
+    if (site.kind == IC_TO_UNKNOWN) {
+        return "a wild destination, or a holder that is not allocated";
+    }
+    const void *value = site.klass != NULL ? site.klass : site.metadata;
+    return say_destination(run, (ic_pair){site.kind, site.index, (uintptr_t)value});
+}
