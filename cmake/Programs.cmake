@@ -40,7 +40,10 @@ foreach(sanitizer address thread undefined memory none)
     string(REPLACE ${SANITIZE_address} -DICFUZZ_ASAN harness_flags "${around}")
 
     add_impl_part(impl-libfuzzer-${sanitizer} ${sanitize} ${EDGES})
-    add_part(reference-${sanitizer} SOURCES ${REFERENCE_SOURCES} FLAGS -DIC_HOOKED ${around})
+    # The unit tests look for the reference's uses after return. Here that costs 5% of the speed.
+    string(REPLACE ${SANITIZE_address} "${SANITIZE_address};-fsanitize-address-use-after-return=never"
+           reference_flags "${around}")
+    add_part(reference-${sanitizer} SOURCES ${REFERENCE_SOURCES} FLAGS -DIC_HOOKED ${reference_flags})
     if(sanitizer MATCHES "address|thread|none")
         add_harness_part(harness-${sanitizer} SOURCES ${PER_INPUT_SOURCES} FLAGS ${harness_flags})
         add_fused_sources(harness-${sanitizer} SOURCES ${PER_POINT_SOURCES} FLAGS ${harness_flags})

@@ -61,16 +61,17 @@ AT_EVERY_POINT static inline uint64_t perform_whole(void *at, atomic_access a) {
 }
 
 /* Only an aligned word is atomic. The others order nothing, and a sanitizer sees each byte. */
-__attribute__((noinline)) static uint64_t perform_bytewise(uint8_t *at, atomic_access a) {
+__attribute__((noinline)) static uint64_t perform_bytewise(uint8_t *at, ic_atomic_kind kind,
+                                                           size_t size, uint64_t value) {
     uint64_t before = 0;
-    for (size_t i = 0; i < a.size; i++) {
-        atomic_access byte = {.kind = a.kind, .value = a.value >> 8 * i, .order = __ATOMIC_RELAXED};
+    for (size_t i = 0; i < size; i++) {
+        atomic_access byte = {.kind = kind, .value = value >> 8 * i, .order = __ATOMIC_RELAXED};
         before |= perform8(at + i, byte) << 8 * i;
     }
     return before;
 }
 
-static uint64_t value_after(atomic_access a, uint64_t before) {
+AT_EVERY_POINT static inline uint64_t value_after(atomic_access a, uint64_t before) {
     switch (a.kind) {
     case IC_ATOMIC_LOAD:
         return before;
@@ -95,7 +96,7 @@ AT_EVERY_POINT uint64_t access_perform(logical_thread *t, atomic_access a) {
     }
     bool whole = a.kind > IC_ATOMIC_STORE || ((a.address | a.size) & (a.size - 1)) == 0;
     tsan_call_from(t->pc);
-    uint64_t before = whole ? perform_whole(at, a) : perform_bytewise(at, a);
+    uint64_t before = whole ? perform_whole(at, a) : perform_bytewise(at, a.kind, a.size, a.value);
     tsan_return();
     if (in_operation(t)) {
         uint8_t writing = a.kind == IC_ATOMIC_STORE ? EVENT_STORE : EVENT_UPDATE;

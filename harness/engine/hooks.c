@@ -33,8 +33,21 @@ AT_EVERY_POINT static inline logical_thread *pass(logical_thread *t, ic_point po
     return t;
 }
 
+/* Views make many calls to ic_pass and ic_code_access, so those return before setting anything up.
+ */
+__attribute__((noinline)) static void pass_from(const void *pc, ic_point point) {
+    pass(called_from(pc), point);
+}
+
 void ic_pass(ic_point point) {
-    pass(CALLER(), point);
+    if (current_thread->watching == 0) {
+        pass_from(__builtin_return_address(0), point);
+    }
+}
+
+uint64_t ic_atomic_load(const volatile void *cell, size_t size, unsigned order) {
+    return access_perform(CALLER(),
+                          (atomic_access){IC_ATOMIC_LOAD, (uintptr_t)cell, size, .order = order});
 }
 
 void ic_access(ic_point point, const void *address, size_t size, ic_access_kind kind) {
@@ -43,11 +56,6 @@ void ic_access(ic_point point, const void *address, size_t size, ic_access_kind 
         memory_check_data(t, (uintptr_t)address, size);
         access_announce(t, (uintptr_t)address, size, kind);
     }
-}
-
-uint64_t ic_atomic_load(const volatile void *cell, size_t size, unsigned order) {
-    return access_perform(CALLER(),
-                          (atomic_access){IC_ATOMIC_LOAD, (uintptr_t)cell, size, .order = order});
 }
 
 uint64_t ic_atomic_write(ic_atomic_kind kind, volatile void *cell, size_t size, uint64_t value,
@@ -202,8 +210,9 @@ void ic_code_sync(void) {
     }
 }
 
-static logical_thread *reach_code(logical_thread *t, ic_point point, const uint8_t *address,
-                                  size_t size, ic_access_kind kind) {
+AT_EVERY_POINT static inline logical_thread *reach_code(logical_thread *t, ic_point point,
+                                                        const uint8_t *address, size_t size,
+                                                        ic_access_kind kind) {
     if (pass(t, point)->watching == 0) {
         memory_check_code(t, (uintptr_t)address, size,
                           kind == IC_ACCESS_WRITE ? "written" : "read");
@@ -211,9 +220,17 @@ static logical_thread *reach_code(logical_thread *t, ic_point point, const uint8
     return t;
 }
 
+__attribute__((noinline)) static void announce_code(ic_point point, const uint8_t *address,
+                                                    size_t size, ic_access_kind kind,
+                                                    const void *pc) {
+    access_announce(reach_code(called_from(pc), point, address, size, kind), (uintptr_t)address,
+                    size, kind);
+}
+
 void ic_code_access(ic_point point, const uint8_t *address, size_t size, ic_access_kind kind) {
-    access_announce(reach_code(CALLER(), point, address, size, kind), (uintptr_t)address, size,
-                    kind);
+    if (current_thread->watching == 0) {
+        announce_code(point, address, size, kind, __builtin_return_address(0));
+    }
 }
 
 void ic_code_emit(ic_point point, const ic_code_space *space, const uint8_t *address,
