@@ -36,7 +36,7 @@ int main(int argc, char **argv) {
         errx(2, "%s: larger than %d bytes", path, TEXT_MAX_BYTES);
     }
 
-    text_error error;
+    input_error error;
     const char *text = (const char *)bytes;
     if (!has_scenario_name(path) && !text_is_scenario(text, size)) {
         input_decode(&in, bytes, size, &icfuzz_implementation);

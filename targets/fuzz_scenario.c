@@ -26,7 +26,7 @@ static void check_round_trip(const input *in) {
     require(out != NULL, "out of memory");
     text_print(out, in, &icfuzz_implementation);
     fclose(out);
-    text_error error;
+    input_error error;
     require(text_parse(&again, text, size, &icfuzz_implementation, &error),
             "printed text does not parse");
     free(text);
@@ -43,13 +43,14 @@ static void check_round_trip(const input *in) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static input in;
-    text_error error;
+    input_error error;
     if (text_parse(&in, (const char *)data, size, &icfuzz_implementation, &error)) {
         check_round_trip(&in);
     } else {
         require(error.line != 0 && error.message[0] != '\0', "an error has no line or no message");
     }
-    input_decode(&in, data, size, &icfuzz_implementation);
-    check_round_trip(&in);
+    if (input_read_binary(&in, data, size, &icfuzz_implementation, &error)) {
+        check_round_trip(&in);
+    }
     return 0;
 }

@@ -12,7 +12,7 @@ int command_decode(int argc, char **argv) {
     const usage use = {"FILE", "Prints an input as text, on standard output.", .noun = "file",
                        .binary = &binary};
     input in;
-    if (!input_file_load(arguments_parse(argc, argv, &use)[0], binary, &in)) {
+    if (!input_file_read(arguments_parse(argc, argv, &use)[0], binary, &in)) {
         return EXIT_USAGE;
     }
     input_file_save("-", &in, FILE_SCENARIO, NULL);
@@ -35,7 +35,7 @@ int command_encode(int argc, char **argv) {
         errx(EXIT_USAGE, "%s would hold binary, but a .ic file is always text", printable(output));
     }
     input in;
-    if (!input_file_load(file, binary, &in)) {
+    if (!input_file_read(file, binary, &in)) {
         return EXIT_USAGE;
     }
     output_require(output, FILE_BINARY, file);

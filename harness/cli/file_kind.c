@@ -93,9 +93,11 @@ bool file_is_from_engine(const char *name, const GString *contents) {
 /* Any bytes decode, so more is asked: that the tool could have written them, or a fitting name. */
 static bool is_binary_input(const char *name, const GString *contents) {
     g_autofree input *in = g_new(input, 1);
-    uint8_t again[INPUT_MAX_BYTES];
-    input_decode(in, (const uint8_t *)contents->str, contents->len, &icfuzz_implementation);
-    bool ours = input_encode(in, again, sizeof again) == contents->len &&
+    uint8_t again[INPUT_MAX_FILE_BYTES];
+    input_error error;
+    bool ours = input_read_binary(in, (const uint8_t *)contents->str, contents->len,
+                                  &icfuzz_implementation, &error) &&
+                input_encode(in, again, sizeof again) == contents->len &&
                 memcmp(again, contents->str, contents->len) == 0;
     const char *ending = strrchr(strrchr(name, '/'), '.');
     return ours || file_is_from_engine(name, contents) ||

@@ -17,7 +17,7 @@ static bool is_named_as_scenario(const char *name) {
 
 static input_form read_as_scenario(const char *shown, const GString *file, file_kind kind,
                                    input *in) {
-    text_error error = {0};
+    input_error error = {0};
     if (text_parse(in, file->str, file->len, &icfuzz_implementation, &error)) {
         return FORM_SCENARIO;
     }
@@ -38,9 +38,13 @@ static input_form read_as_scenario(const char *shown, const GString *file, file_
 
 /* An engine can make a broken scenario by mutating a good one, and ran it as binary. */
 static input_form read_as_target(const char *name, const GString *file, input *in) {
-    text_error error = {0};
+    input_error error = {0};
     if (!text_or_binary(in, (const uint8_t *)file->str, file->len, &icfuzz_implementation,
                         &error)) {
+        if (error.line == 0) {
+            warnx("%s: %s", printable(name), error.message);
+            return FORM_UNREADABLE;
+        }
         fprintf(stderr, "%s:%u: %s\n", printable(name), error.line, error.message);
         warnx("%s is read as a binary input, as a target would", printable(name));
         return FORM_BINARY;
@@ -48,7 +52,7 @@ static input_form read_as_target(const char *name, const GString *file, input *i
     return text_is_scenario(file->str, file->len) ? FORM_SCENARIO : FORM_BINARY;
 }
 
-input_form input_file_load(const char *name, bool binary, input *in) {
+input_form input_file_read(const char *name, bool binary, input *in) {
     g_autoptr(GString) file = file_read(name, TEXT_MAX_BYTES);
     if (file == NULL) {
         warn("%s", printable(name));
@@ -56,9 +60,9 @@ input_form input_file_load(const char *name, bool binary, input *in) {
     }
     bool scenario = is_named_as_scenario(name);
     input_form form = FORM_BINARY;
-    if (binary) {
+    if (binary && text_is_scenario(file->str, file->len)) {
         input_decode(in, (const uint8_t *)file->str, file->len, &icfuzz_implementation);
-    } else if (!scenario && file_is_from_engine(name, file)) {
+    } else if (binary || (!scenario && file_is_from_engine(name, file))) {
         form = read_as_target(name, file, in);
     } else {
         file_kind kind = file_kind_of(file);
@@ -70,19 +74,30 @@ input_form input_file_load(const char *name, bool binary, input *in) {
         form = scenario || kind != FILE_BINARY ? read_as_scenario(printable(name), file, kind, in)
                                                : read_as_target(name, file, in);
     }
-    if (form == FORM_BINARY && file->len > INPUT_MAX_BYTES) {
+    if (form == FORM_BINARY && in->header.format == FORMAT_1 && file->len > INPUT_MAX_BYTES) {
         warnx("%s: only the first %d records of an input are read", printable(name),
               INPUT_MAX_RECORDS);
     }
     return form;
 }
 
+input_form input_file_load(const char *name, bool binary, input *in) {
+    input_form form = input_file_read(name, binary, in);
+    const char *why = form != FORM_UNREADABLE ? input_why_not_runnable(in) : NULL;
+    if (why != NULL) {
+        warnx("%s cannot be run: %s", printable(name), why);
+    }
+    return why != NULL ? FORM_UNREADABLE : form;
+}
+
 bool input_file_load_quietly(const char *name, input *in) {
     g_autoptr(GString) file = file_read(name, TEXT_MAX_BYTES);
-    text_error error;
-    return file != NULL && (text_or_binary(in, (const uint8_t *)file->str, file->len,
-                                           &icfuzz_implementation, &error) ||
-                            !is_named_as_scenario(name));
+    input_error error;
+    return file != NULL &&
+           (text_or_binary(in, (const uint8_t *)file->str, file->len, &icfuzz_implementation,
+                           &error) ||
+            !is_named_as_scenario(name)) &&
+           input_why_not_runnable(in) == NULL;
 }
 
 bool input_file_tested_nothing(const char *name, input_form form, const input *in) {
@@ -99,7 +114,7 @@ file_kind input_file_kind(const char *name) {
 
 GString *input_contents(const input *in, file_kind kind, const char *comment) {
     if (kind == FILE_BINARY) {
-        uint8_t bytes[INPUT_MAX_BYTES];
+        uint8_t bytes[INPUT_MAX_FILE_BYTES];
         return g_string_new_len((char *)bytes, (gssize)input_encode(in, bytes, sizeof bytes));
     }
     g_autofree char *text = NULL;
@@ -122,7 +137,7 @@ void input_file_save(const char *name, const input *in, file_kind kind, const ch
 }
 
 char *input_name(const input *in) {
-    uint8_t bytes[INPUT_MAX_BYTES];
+    uint8_t bytes[INPUT_MAX_FILE_BYTES];
     char *name =
         g_compute_checksum_for_data(G_CHECKSUM_SHA1, bytes, input_encode(in, bytes, sizeof bytes));
     name[NAME_DIGITS] = '\0';

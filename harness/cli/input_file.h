@@ -13,6 +13,8 @@ typedef enum input_form {
 } input_form;
 
 /* Says on standard error why a file is unreadable. `binary` is the flag --binary. */
+input_form input_file_read(const char *name, bool binary, input *in);
+/* Likewise, but for running: an input that this icfuzz cannot run is unreadable. */
 input_form input_file_load(const char *name, bool binary, input *in);
 /* For a seed or an engine's file, of which nothing need be said. */
 bool input_file_load_quietly(const char *name, input *in);

@@ -13,7 +13,7 @@ enum {
 
 typedef struct outbox_input {
     size_t size;
-    uint8_t bytes[INPUT_MAX_BYTES];
+    uint8_t bytes[INPUT_MAX_FILE_BYTES];
 } outbox_input;
 
 /* The failures with one signature that the engine does not know of. */

@@ -32,14 +32,12 @@ static void print_place(const run_context *run, uint32_t number) {
         return;
     }
     fprintf(stderr, "record:    %u: ", number);
-    text_print_record(stderr, &run->in->records[number - 1], run->options.impl);
+    text_print_record(stderr, run->in, &run->in->records[number - 1], run->options.impl);
     fputc('\n', stderr);
 }
 
 static void print_input(const run_context *run) {
-    fputs("input:\n\n", stderr);
-    text_print(stderr, run->in, run->options.impl);
-    fputc('\n', stderr);
+    text_print_in_report(stderr, run->in, run->options.impl);
     if (run->options.target == RUN_THREADS) {
         fputs("This ran on real threads, so it may not fail again. "
               "Try it with --target interleaved too.\n",

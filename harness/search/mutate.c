@@ -1,7 +1,6 @@
 #include "search/mutate.h"
 
 #include "frontend/input/text.h"
-#include "search/mutations.h"
 
 #include <string.h>
 
@@ -13,6 +12,14 @@ enum {
     NEAR_MISS_PERCENT = 30,
 };
 
+static void load(input *in, const uint8_t *bytes, size_t size, const ic_impl *impl) {
+    input_error ignored;
+    text_or_binary(in, bytes, size, impl, &ignored);
+    if (input_why_not_runnable(in) != NULL) {
+        input_decode(in, NULL, 0, impl);
+    }
+}
+
 static void copy_records(input *to, const input *from) {
     to->header = from->header;
     to->count = from->count;
@@ -22,7 +29,12 @@ static void copy_records(input *to, const input *from) {
 static size_t finish(input *in, size_t count_before, uint8_t *bytes, size_t room) {
     size_t most = count_before > USUAL_MOST_RECORDS ? count_before : USUAL_MOST_RECORDS;
     in->count = in->count < most ? in->count : most;
-    return input_encode(in, bytes, room);
+    size_t size = input_encode(in, bytes, room);
+    if (size == 0) { /* not even the header of format 2 fits */
+        in->header.format = FORMAT_1;
+        size = input_encode(in, bytes, room);
+    }
+    return size;
 }
 
 /* An engine picks an input and mutates it several times over, running it each time. That piles
@@ -56,8 +68,7 @@ static bool mutate_in_race_series(mutation *m) {
 size_t mutate_bytes(uint8_t *bytes, size_t size, size_t room, const mutate_options *options) {
     search_state *search = options->search;
     input *in = &search->in;
-    text_error ignored;
-    text_or_binary(in, bytes, size, options->impl, &ignored);
+    load(in, bytes, size, options->impl);
     mutation m = {in,
                   options,
                   {options->seed},
@@ -78,9 +89,8 @@ size_t mutate_splice(uint8_t *bytes, size_t size, size_t room, const uint8_t *ot
                      size_t other_size, const mutate_options *options) {
     input *in = &options->search->in;
     input *donor = &options->search->donor;
-    text_error ignored;
-    text_or_binary(in, bytes, size, options->impl, &ignored);
-    text_or_binary(donor, other, other_size, options->impl, &ignored);
+    load(in, bytes, size, options->impl);
+    load(donor, other, other_size, options->impl);
     mutation m = {in, options, {options->seed}, NULL};
     size_t count_before = in->count;
     mutation_splice(&m, donor);

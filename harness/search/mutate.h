@@ -2,14 +2,7 @@
 #ifndef HARNESS_SEARCH_MUTATE_H
 #define HARNESS_SEARCH_MUTATE_H
 
-#include "search/search.h"
-
-typedef struct mutate_options {
-    const ic_impl *impl;
-    bool stops; /* whether the target heeds them */
-    uint64_t seed;
-    search_state *search;
-} mutate_options;
+#include "search/mutations.h"
 
 /* Each works in place on `size` bytes, and returns the new size, at most `room`. */
 size_t mutate_bytes(uint8_t *bytes, size_t size, size_t room, const mutate_options *options);

@@ -127,7 +127,10 @@ static void change_header(mutation *m) {
     if (rng_percent(&m->dice, 75)) {
         other.concurrent_unloading = header->concurrent_unloading;
     }
-    *header = other;
+    header->stub_slots = other.stub_slots;
+    header->concurrent_unloading = other.concurrent_unloading;
+    header->osr_shortcut = other.osr_shortcut;
+    header->reuse_code = other.reuse_code;
 }
 
 /* The sweeper and the GC go by slot, so which of two nmethods comes first can matter. */

@@ -2,8 +2,14 @@
 #ifndef HARNESS_SEARCH_MUTATIONS_H
 #define HARNESS_SEARCH_MUTATIONS_H
 
-#include "search/mutate.h"
-#include "search/survey.h"
+#include "search/search.h"
+
+typedef struct mutate_options {
+    const ic_impl *impl;
+    bool stops; /* whether the target heeds them */
+    uint64_t seed;
+    search_state *search;
+} mutate_options;
 
 typedef struct mutation {
     input *in;

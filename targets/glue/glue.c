@@ -77,11 +77,15 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) { // NOLINT(readability-non-co
 int glue_run(const uint8_t *data, size_t size) {
     static input in;
     static bool warned;
-    text_error error;
+    input_error error;
     if (!text_or_binary(&in, data, size, options.impl, &error) && !warned) {
         warned = true;
         fprintf(stderr, "icfuzz: running a broken scenario as a binary input; line %u: %s\n",
                 error.line, error.message);
+    }
+    if (input_why_not_runnable(&in) != NULL) {
+        fprintf(stderr, "icfuzz: this input cannot be run: %s\n", input_why_not_runnable(&in));
+        _Exit(EXIT_WRONG_CALL);
     }
     /* Not sooner: AFL++ forks after the initialisation, and code memory would be shared. */
     oracles = oracles != NULL ? oracles : model_create();

@@ -23,7 +23,7 @@ static inline model *the_model(void) {
 }
 
 static inline void parse_or_fail(input *in, const char *text, const ic_impl *impl) {
-    text_error error;
+    input_error error;
     if (!text_parse(in, text, strlen(text), impl, &error)) {
         fail_msg("line %u: %s, in:\n%s", error.line, error.message, text);
     }
@@ -47,7 +47,7 @@ static inline void load_or_fail(input *in, const char *path) {
     assert_non_null(file);
     size_t size = fread(bytes, 1, sizeof bytes, file);
     fclose(file);
-    text_error error;
+    input_error error;
     if (!text_or_binary(in, bytes, size, FAST, &error)) {
         fail_msg("%s:%u: %s", path, error.line, error.message);
     }

@@ -71,15 +71,15 @@ static void save_as(char *saved, const char *text, variant v) {
     *at = '\0';
 }
 
-static text_error refusal_of(const char *text, size_t size) {
-    text_error error;
+static input_error refusal_of(const char *text, size_t size) {
+    input_error error;
     if (text_parse(&in, text, size, FAST, &error)) {
         fail_msg("this was accepted:\n%s", text);
     }
     return error;
 }
 
-static void assert_refusal(text_error error, uint32_t line, const char *phrase) {
+static void assert_refusal(input_error error, uint32_t line, const char *phrase) {
     if (error.line != line || strstr(error.message, phrase) == NULL) {
         fail_msg("wanted line %u: ...%s...\ngot line %u: %s", line, phrase, error.line,
                  error.message);
@@ -124,7 +124,7 @@ static const struct {
     {"# only a comment\n\nm0 leave\n", 3, "the line `icfuzz 1`", "'m0'"},
     {"\xFF\xFEi", 1, "UTF-16", "'\\xff\\xfei'"},
     {"\xFE\xFF", 1, "UTF-16", "'\\xfe\\xff'"},
-    {"icfuzz 2\n", 1, "format version 1", "'2'"},
+    {"icfuzz 3\n", 1, "format version 1 or 2", "'3'"},
     {"icfuzz\n1\n", 1, "format version 1", "the end of the line"},
     {"icfuzz 1 more\n", 1, "the end of the line", "'more'"},
     {V1 "stub_slots 0\n", 2, "a number from 1 to 8", "'0'"},
@@ -165,7 +165,7 @@ static const struct {
 static void each_mistake_gets_its_line_and_word(void **state) {
     (void)state;
     for (size_t i = 0; i < COUNT(mistakes); i++) {
-        text_error error = refusal_of(mistakes[i].text, strlen(mistakes[i].text));
+        input_error error = refusal_of(mistakes[i].text, strlen(mistakes[i].text));
         assert_refusal(error, mistakes[i].line, mistakes[i].expected);
         assert_string_equal(strstr(error.message, ", found ") + strlen(", found "),
                             mistakes[i].found);
@@ -234,7 +234,7 @@ static void an_engine_gets_a_scenario_or_else_a_binary_input(void **state) {
     for (size_t i = 0; i < COUNT(cases); i++) {
         const uint8_t *bytes = (const uint8_t *)cases[i].bytes;
         size_t size = strlen(cases[i].bytes);
-        text_error error;
+        input_error error;
         assert_int_equal(text_or_binary(&in, bytes, size, FAST, &error), cases[i].quiet);
         if (cases[i].is_scenario) {
             parse_or_fail(&again, cases[i].bytes, FAST);

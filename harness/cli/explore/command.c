@@ -32,7 +32,8 @@ static void print_plan(const char *file, const plan *p) {
            oracle_level_names[p->setup.oracle]);
     for (size_t i = 0; i < p->operations.count; i++) {
         printf("%4zu  ", i + 1);
-        text_print_record(stdout, &p->operations.records[i], &icfuzz_implementation);
+        text_print_record(stdout, &p->operations, &p->operations.records[i],
+                          &icfuzz_implementation);
         putchar('\n');
     }
 }

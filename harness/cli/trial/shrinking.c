@@ -38,12 +38,9 @@ static bool try_input(shrinker *s, const input *candidate) {
 static void name_stops(shrinker *s, input *in) {
     shrinking *own = s->context;
     g_auto(verdict) result = trial_run(own->crew, in, &own->setup, TRIAL_JOURNAL);
-    input named = *in;
-    journal_name_stops(result.journal, named.records);
+    journal_name_stops(result.journal, in->records);
     for (size_t i = 0; i < in->count; i++) {
-        if (named.records[i].stop_skip <= UINT8_MAX) { /* the most that a saved input holds */
-            in->records[i] = record_normalize(named.records[i], s->impl);
-        }
+        in->records[i] = record_normalize(in->records[i], s->impl);
     }
 }
 

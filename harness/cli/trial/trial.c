@@ -87,9 +87,10 @@ static worker_reply await_reply(const worker *w, const setup *how, bool symboliz
 
 char *trial_silent_report(const char *output, const input *in, const char *signature) {
     g_autoptr(GString) text = input_contents(in, FILE_SCENARIO, NULL);
-    return g_strdup_printf("%sThe run ended without a report from the harness.\nsignature: %s\n"
-                           "input:\n%s",
-                           output, signature, text->str);
+    return g_strdup_printf(
+        "%sThe run ended without a report from the harness.\nsignature: %s\n" TEXT_IN_REPORT_BEGINS
+        "\n\n%s\n" TEXT_IN_REPORT_ENDS "\n",
+        output, signature, text->str);
 }
 
 static const char *name_death(int wait_status, const char *output) {

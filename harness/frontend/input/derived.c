@@ -14,7 +14,7 @@ static void print_entry(FILE *out, const char *name, const uint8_t *bytes, size_
 
 /* Whole records, since inserting anything shorter would shift all that follow. */
 static void print_record_entry(FILE *out, const char *name, record r, const ic_impl *impl) {
-    static input one = {.header.stub_slots = 1, .count = 1};
+    input one = {.header.stub_slots = 1, .count = 1};
     uint8_t bytes[INPUT_HEADER_BYTES + INPUT_RECORD_BYTES];
     one.records[0] = record_normalize(r, impl);
     input_encode(&one, bytes, sizeof bytes);
@@ -39,10 +39,12 @@ void derived_record_dictionary(FILE *out, const ic_impl *impl) {
 
 void derived_scenario_dictionary(FILE *out, const ic_impl *impl) {
     fprintf(out, "# %s\n", notice);
-    fputs("\"icfuzz 1\\x0a\"\n\"stub_slots\"\n\"unloading concurrent\"\n\"osr_shortcut on\"\n"
-          "\"reuse_code on\"\n\"until code.call\"\n",
+    fputs("\"icfuzz 1\\x0a\"\n\"icfuzz 2\\x0a\"\n\"stub_slots\"\n\"unloading "
+          "concurrent\"\n\"osr_shortcut on\"\n"
+          "\"reuse_code on\"\n\"until code.call\"\n\"until "
+          "a.c:f:1\"\n\"memory\"\n\"collector\"\n\"jit\"\n\"jvm_flag\"\n",
           out);
-    for (unsigned op = 0; op < OPCODES; op++) {
+    for (unsigned op = 0; op < FORMAT_2_OPCODES; op++) {
         const char *word = vocabulary_operation(op, impl).word;
         if (word != NULL) {
             fprintf(out, "\"%s\"\n", word);
@@ -75,10 +77,11 @@ static void print_form(FILE *out, const form *shape) {
 }
 
 static void print_operations(FILE *out, const ic_impl *impl) {
-    fputs("\n## Operations\n\nOperands in brackets may be left out.\n\n"
+    fputs("\n## Operations\n\nOperands in brackets may be left out. Opcodes from 32 up need format "
+          "2.\n\n"
           "| Operation | Operands | What it does | Thread | Opcode |\n|---|---|---|---|---|\n",
           out);
-    for (unsigned op = 0; op < OPCODES; op++) {
+    for (unsigned op = 0; op < FORMAT_2_OPCODES; op++) {
         form shape = vocabulary_operation(op, impl);
         if (shape.word == NULL) {
             continue;
@@ -112,7 +115,7 @@ static void print_operand_words(FILE *out) {
 
 void derived_reference_page(FILE *out, const ic_impl *impl) {
     fprintf(out,
-            "# The words of a scenario\n\n%s\n[The input format](input-format.md) gives the "
+            "# The words of a scenario\n\n%s\n[Scenarios](scenarios.md) gives the "
             "grammar.\n",
             notice);
     print_operations(out, impl);

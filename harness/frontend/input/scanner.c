@@ -18,7 +18,7 @@ static bool is_line_end(char c) {
     return c == '\n' || c == '\r';
 }
 
-static void advance(scanner *s) {
+void scanner_skip_word(scanner *s) {
     const char *at = s->word + s->length;
     while (at < s->end && is_blank(*at)) {
         at++;
@@ -35,17 +35,23 @@ static void advance(scanner *s) {
     s->length = (size_t)(at - s->word);
 }
 
+void scanner_skip_line(scanner *s) {
+    while (s->length != 0) {
+        scanner_skip_word(s);
+    }
+}
+
 bool scanner_next_line(scanner *s) {
     while (s->length == 0 && s->word < s->end) {
         bool crlf = s->word[0] == '\r' && s->word + 1 < s->end && s->word[1] == '\n';
         s->word += crlf ? 2 : 1;
         s->line++;
-        advance(s);
+        scanner_skip_word(s);
     }
     return s->length != 0;
 }
 
-bool scanner_start(scanner *s, const char *text, size_t size, text_error *error) {
+bool scanner_start(scanner *s, const char *text, size_t size, input_error *error) {
     size_t mark = strlen(byte_order_mark);
     bool marked = size >= mark && memcmp(text, byte_order_mark, mark) == 0;
     *s = (scanner){.word = "", .line = 1, .error = error};
@@ -54,7 +60,7 @@ bool scanner_start(scanner *s, const char *text, size_t size, text_error *error)
         s->word = marked ? text + mark : text;
         s->end = text + size;
     }
-    advance(s);
+    scanner_skip_word(s);
     return scanner_next_line(s);
 }
 
@@ -62,7 +68,7 @@ bool scanner_take(scanner *s, const char *word) {
     if (s->length == 0 || strlen(word) != s->length || strncasecmp(word, s->word, s->length) != 0) {
         return false;
     }
-    advance(s);
+    scanner_skip_word(s);
     return true;
 }
 
@@ -78,7 +84,7 @@ bool scanner_take_number(scanner *s, unsigned least, unsigned most, unsigned *va
         return false;
     }
     *value = number;
-    advance(s);
+    scanner_skip_word(s);
     return true;
 }
 
@@ -93,7 +99,7 @@ static void quote_word(FILE *out, const scanner *s) {
 }
 
 bool scanner_expected(scanner *s, const char *format, ...) {
-    *s->error = (text_error){.line = s->line};
+    *s->error = (input_error){.line = s->line};
     FILE *out = fmemopen(s->error->message, sizeof s->error->message - 1, "w");
     if (out == NULL) {
         return false;

@@ -9,13 +9,17 @@ typedef struct scanner {
     size_t length;
     const char *end;
     uint32_t line;
-    text_error *error;
+    input_error *error;
 } scanner;
 
 /* Starts at the first word of the text. Returns false if there is none. */
-bool scanner_start(scanner *s, const char *text, size_t size, text_error *error);
+bool scanner_start(scanner *s, const char *text, size_t size, input_error *error);
 /* From the end of a line to the next word. Returns false if there is none. */
 bool scanner_next_line(scanner *s);
+
+/* To the end of the line, or past the current word, whatever is there. */
+void scanner_skip_line(scanner *s);
+void scanner_skip_word(scanner *s);
 
 /* Each moves past the current word if it fits. Case does not matter. */
 bool scanner_take(scanner *s, const char *word);

@@ -11,6 +11,10 @@ typedef struct parser {
     unsigned settings_seen;
 } parser;
 
+static bool is_format_1(const parser *p) {
+    return p->in->header.format == FORMAT_1;
+}
+
 static bool take_operand(scanner *s, operand_type type, unsigned limit, uint8_t *value) {
     const operand_info *info = vocabulary_operand(type);
     unsigned found = 0;
@@ -50,13 +54,18 @@ static bool take_stop(parser *p, record *r) {
         }
     }
     if (r->stop_point == POINT_NONE) {
-        return scanner_expected(s, "the name of a point (`icfuzz vocabulary` lists them)");
+        if (is_format_1(p) || !input_add_place(p->in, s->word, s->length, &r->stop_point)) {
+            return scanner_expected(s, "the name of a point (`icfuzz vocabulary` lists them)%s",
+                                    is_format_1(p) ? "" : ", or a place such as file.c:function:1");
+        }
+        scanner_skip_word(s);
     }
     unsigned nth = 1;
-    if (s->length != 0 && !scanner_take_number(s, 1, UINT8_MAX + 1, &nth)) {
-        return scanner_expected(s, "which arrival to stop at, from 1 to %d", UINT8_MAX + 1);
+    unsigned most = 1U + (is_format_1(p) ? UINT8_MAX : UINT16_MAX);
+    if (s->length != 0 && !scanner_take_number(s, 1, most, &nth)) {
+        return scanner_expected(s, "which arrival to stop at, from 1 to %u", most);
     }
-    r->stop_skip = (uint8_t)(nth - 1);
+    r->stop_skip = (uint16_t)(nth - 1);
     return true;
 }
 
@@ -67,9 +76,9 @@ static bool thread_may_run(unsigned thread, const form *shape) {
 
 static bool take_operation(parser *p, record *r, form *shape) {
     scanner *s = &p->words;
-    const char *thread = vocabulary_word(OPERAND_THREAD, r->thread);
+    const char *thread = vocabulary_thread(r->thread);
     scanner before = *s;
-    for (unsigned op = 0; op < OPCODES; op++) {
+    for (unsigned op = 0; op < (is_format_1(p) ? OPCODES : FORMAT_2_OPCODES); op++) {
         *shape = vocabulary_operation(op, p->impl);
         if (shape->word == NULL || !scanner_take(s, shape->word)) {
             continue;
@@ -91,13 +100,15 @@ static bool parse_record(parser *p) {
     }
     record r = {0};
     form shape;
-    if (!take_operand(s, OPERAND_THREAD, 0, &r.thread)) {
+    if (!is_format_1(p) && take_operand(s, OPERAND_STARTED_THREAD, 0, &r.thread)) {
+        r.thread += THREAD_COUNT;
+    } else if (!take_operand(s, OPERAND_THREAD, 0, &r.thread)) {
         return scanner_expected(s, "a thread (m0, m1, m2, compiler, sweeper, gc), `expect`%s",
                                 p->in->count == 0 ? " or a setting" : " or a comment");
     }
     if (!take_operation(p, &r, &shape) || !take_operands(s, &shape, r.operands) ||
-        (r.op != OP_RESUME && !take_operand(s, OPERAND_SHORTAGE, 0, &r.shortage)) ||
-        (scanner_take(s, "until") && !take_stop(p, &r))) {
+        (shape.thread != ANY_THREAD && !take_operand(s, OPERAND_SHORTAGE, 0, &r.shortage)) ||
+        (!is_memory_choice(r.op) && scanner_take(s, "until") && !take_stop(p, &r))) {
         return false;
     }
     p->in->records[p->in->count++] = r;
@@ -132,16 +143,44 @@ typedef enum setting {
     UNLOADING,
     OSR_SHORTCUT,
     REUSE_CODE,
+    MEMORY, /* the first of format 2 */
+    COLLECTOR,
+    JIT,
+    JVM_FLAG,
     SETTINGS
 } setting;
 
-static bool parse_setting(scanner *s, setting which, input_header *header) {
-    if (which == UNLOADING) {
+static bool take_word(scanner *s, operand_type type, uint8_t *value) {
+    const operand_info *info = vocabulary_operand(type);
+    return (take_operand(s, type, 0, value) && *value != 0) ||
+           scanner_expected(s, "%s (%s ... %s)", info->noun, info->words[1],
+                            info->words[info->count - 1]);
+}
+
+static bool parse_setting(scanner *s, setting which, input *in) {
+    input_header *header = &in->header;
+    switch (which) {
+    case UNLOADING:
         return take_choice(s, "stop_the_world", "concurrent", &header->concurrent_unloading);
-    }
-    if (which != STUB_SLOTS) {
-        return take_choice(s, "off", "on",
-                           which == OSR_SHORTCUT ? &header->osr_shortcut : &header->reuse_code);
+    case OSR_SHORTCUT:
+        return take_choice(s, "off", "on", &header->osr_shortcut);
+    case REUSE_CODE:
+        return take_choice(s, "off", "on", &header->reuse_code);
+    case MEMORY:
+        return take_word(s, OPERAND_MEMORY, &header->memory);
+    case COLLECTOR:
+        return take_word(s, OPERAND_COLLECTOR, &header->collector);
+    case JIT:
+        return take_word(s, OPERAND_JIT, &header->jit);
+    case JVM_FLAG:
+        if (!input_add_jvm_flag(in, s->word, s->length)) {
+            return scanner_expected(s, "a flag in ASCII, and at most %d bytes of flags in all",
+                                    INPUT_STRING_BYTES);
+        }
+        scanner_skip_word(s);
+        return true;
+    default:
+        break;
     }
     unsigned slots = 0;
     if (!scanner_take_number(s, 1, INPUT_MAX_STUB_SLOTS, &slots)) {
@@ -153,66 +192,94 @@ static bool parse_setting(scanner *s, setting which, input_header *header) {
 
 static bool parse_line(parser *p) {
     static const char *const settings[SETTINGS] = {"stub_slots", "unloading", "osr_shortcut",
-                                                   "reuse_code"};
+                                                   "reuse_code", "memory",    "collector",
+                                                   "jit",        "jvm_flag"};
     scanner *s = &p->words;
     scanner before = *s;
-    for (unsigned which = 0; which < SETTINGS; which++) {
+    for (unsigned which = 0; which < (is_format_1(p) ? MEMORY : SETTINGS); which++) {
         if (!scanner_take(s, settings[which])) {
             continue;
         }
         if (p->in->count != 0 || (p->settings_seen & 1U << which) != 0) {
             return scanner_expected(&before, "each setting once, before the first record");
         }
-        p->settings_seen |= 1U << which;
-        return parse_setting(s, which, &p->in->header);
+        p->settings_seen |= (unsigned)(which != JVM_FLAG) << which;
+        return parse_setting(s, which, p->in);
     }
     return scanner_take(s, "expect") ? parse_expectation(p) : parse_record(p);
 }
 
-static bool parse_version(scanner *s) {
+static bool parse_version(scanner *s, input_header *header) {
     unsigned version = 0;
     if (!scanner_take(s, version_word)) {
         bool utf16 = s->length >= 2 &&
                      (memcmp(s->word, "\xFF\xFE", 2) == 0 || memcmp(s->word, "\xFE\xFF", 2) == 0);
         return utf16 ? scanner_expected(s, "UTF-8 text, but this is UTF-16: save it as UTF-8")
-                     : scanner_expected(s, "the line `%s %d`", version_word, TEXT_VERSION);
+                     : scanner_expected(s, "the line `%s 1`", version_word);
     }
-    return scanner_take_number(s, TEXT_VERSION, TEXT_VERSION, &version) ||
-           scanner_expected(s, "format version %d, the one this icfuzz reads", TEXT_VERSION);
+    if (!scanner_take_number(s, FORMAT_1 + 1, FORMAT_2 + 1, &version)) {
+        return scanner_expected(s, "format version 1 or 2, those that this icfuzz reads");
+    }
+    header->format = (uint8_t)(version - 1);
+    return true;
 }
 
 static bool at_line_end(scanner *s) {
     return s->length == 0 || scanner_expected(s, "the end of the line");
 }
 
-bool text_is_scenario(const char *text, size_t size) {
-    scanner s;
-    return scanner_start(&s, text, size, NULL) && scanner_take(&s, version_word);
+static bool is_at(scanner s, const char *word) {
+    return scanner_take(&s, word);
 }
 
-bool text_parse(input *in, const char *text, size_t size, const ic_impl *impl, text_error *error) {
+/* From the start of a line, moves to the scenario of the next report, if there is one. */
+static bool find_report(scanner *s) {
+    scanner at = *s;
+    for (bool begun = false; at.length != 0; scanner_next_line(&at)) {
+        if (begun && is_at(at, version_word)) {
+            *s = at;
+            return true;
+        }
+        begun = scanner_take(&at, TEXT_IN_REPORT_BEGINS) && at.length == 0;
+        scanner_skip_line(&at);
+    }
+    return false;
+}
+
+bool text_is_scenario(const char *text, size_t size) {
+    scanner s;
+    /* The search is only to be quick: an engine asks this of every input. */
+    return scanner_start(&s, text, size, NULL) &&
+           (is_at(s, version_word) ||
+            (memmem(text, size, TEXT_IN_REPORT_BEGINS, strlen(TEXT_IN_REPORT_BEGINS)) != NULL &&
+             find_report(&s)));
+}
+
+bool text_parse(input *in, const char *text, size_t size, const ic_impl *impl, input_error *error) {
     input_decode(in, NULL, 0, impl);
     if (size > TEXT_MAX_BYTES) {
-        *error = (text_error){.line = 1};
+        *error = (input_error){.line = 1};
         snprintf(error->message, sizeof error->message, "a scenario may have at most %d bytes",
                  TEXT_MAX_BYTES);
         return false;
     }
     parser p = {.in = in, .impl = impl};
     scanner_start(&p.words, text, size, error);
-    bool good = parse_version(&p.words) && at_line_end(&p.words);
-    while (good && scanner_next_line(&p.words)) {
+    find_report(&p.words);
+    bool good = parse_version(&p.words, &in->header) && at_line_end(&p.words);
+    while (good && scanner_next_line(&p.words) && !is_at(p.words, TEXT_IN_REPORT_ENDS)) {
         good = parse_line(&p) && at_line_end(&p.words);
     }
-    return good;
+    return good && (!find_report(&p.words) || scanner_expected(&p.words, "one report to a file"));
 }
 
 bool text_or_binary(input *in, const uint8_t *bytes, size_t size, const ic_impl *impl,
-                    text_error *error) {
-    bool scenario = text_is_scenario((const char *)bytes, size);
-    if (scenario && text_parse(in, (const char *)bytes, size, impl, error)) {
-        return true;
+                    input_error *error) {
+    const char *text = (const char *)bytes;
+    bool good = text_is_scenario(text, size) ? text_parse(in, text, size, impl, error)
+                                             : input_read_binary(in, bytes, size, impl, error);
+    if (!good) {
+        input_decode(in, bytes, size, impl);
     }
-    input_decode(in, bytes, size, impl);
-    return !scenario;
+    return good;
 }

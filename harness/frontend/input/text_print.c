@@ -1,5 +1,7 @@
 #include "frontend/input/text.h"
 
+#include <string.h>
+
 static void print_operands(FILE *out, const form *shape, const uint8_t *values) {
     for (size_t i = 0; i < MAX_OPERANDS && shape->limits[i] != 0; i++) {
         const operand_info *type = vocabulary_operand(shape->types[i]);
@@ -11,15 +13,15 @@ static void print_operands(FILE *out, const form *shape, const uint8_t *values) 
     }
 }
 
-void text_print_record(FILE *out, const record *r, const ic_impl *impl) {
+void text_print_record(FILE *out, const input *in, const record *r, const ic_impl *impl) {
     form shape = vocabulary_operation(r->op, impl);
-    fprintf(out, "%s %s", vocabulary_word(OPERAND_THREAD, r->thread), shape.word);
+    fprintf(out, "%s %s", vocabulary_thread(r->thread), shape.word);
     print_operands(out, &shape, r->operands);
     if (r->shortage != IC_SHORT_OF_NOTHING) {
         fprintf(out, " %s", vocabulary_word(OPERAND_SHORTAGE, r->shortage));
     }
     if (r->stop_point != POINT_NONE) {
-        fprintf(out, " until %s", vocabulary_point(r->stop_point, impl));
+        fprintf(out, " until %s", input_stop_name(in, r->stop_point, impl));
         if (r->stop_skip != 0) {
             fprintf(out, " %u", r->stop_skip + 1U);
         }
@@ -32,11 +34,26 @@ void text_print_expectation(FILE *out, const expectation *e) {
     print_operands(out, &shape, e->operands);
 }
 
+static void print_setting(FILE *out, const char *name, operand_type type, uint8_t value) {
+    if (value != 0) {
+        fprintf(out, "%s %s\n", name, vocabulary_word(type, value));
+    }
+}
+
 void text_print(FILE *out, const input *in, const ic_impl *impl) {
-    fprintf(out, "icfuzz %d\nstub_slots %u\nunloading %s\nosr_shortcut %s\nreuse_code %s\n\n",
-            TEXT_VERSION, in->header.stub_slots,
+    fprintf(out, "icfuzz %d\nstub_slots %u\nunloading %s\nosr_shortcut %s\nreuse_code %s\n",
+            in->header.format + 1, in->header.stub_slots,
             in->header.concurrent_unloading ? "concurrent" : "stop_the_world",
             in->header.osr_shortcut ? "on" : "off", in->header.reuse_code ? "on" : "off");
+    if (in->header.format != FORMAT_1) {
+        print_setting(out, "memory", OPERAND_MEMORY, in->header.memory);
+        print_setting(out, "collector", OPERAND_COLLECTOR, in->header.collector);
+        print_setting(out, "jit", OPERAND_JIT, in->header.jit);
+        for (size_t at = 0; at < in->jvm_flags.size; at += strlen(in->jvm_flags.bytes + at) + 1) {
+            fprintf(out, "jvm_flag %s\n", in->jvm_flags.bytes + at);
+        }
+    }
+    fputc('\n', out);
     size_t next = 0;
     for (size_t done = 0; done <= in->count; done++) {
         for (; next < in->expectation_count && in->expectations[next].after == done; next++) {
@@ -44,8 +61,14 @@ void text_print(FILE *out, const input *in, const ic_impl *impl) {
             fputc('\n', out);
         }
         if (done < in->count) {
-            text_print_record(out, &in->records[done], impl);
+            text_print_record(out, in, &in->records[done], impl);
             fputc('\n', out);
         }
     }
+}
+
+void text_print_in_report(FILE *out, const input *in, const ic_impl *impl) {
+    fputs(TEXT_IN_REPORT_BEGINS "\n\n", out);
+    text_print(out, in, impl);
+    fputs("\n" TEXT_IN_REPORT_ENDS "\n", out);
 }

@@ -3,9 +3,10 @@
 #define WORDS(noun, ...)                       \
     {noun, (const char *const[]){__VA_ARGS__}, \
      sizeof(const char *[]){__VA_ARGS__} / sizeof(const char *)}
-#define EACH_SLOT(p)                                                                              \
-    p "0", p "1", p "2", p "3", p "4", p "5", p "6", p "7", p "8", p "9", p "10", p "11", p "12", \
-        p "13", p "14", p "15"
+#define ONE_TO_15(p)                                                                               \
+    p "1", p "2", p "3", p "4", p "5", p "6", p "7", p "8", p "9", p "10", p "11", p "12", p "13", \
+        p "14", p "15"
+#define EACH_SLOT(p) p "0", ONE_TO_15(p)
 #define MILESTONE_WORD(name, word) word,
 
 // clang-format off
@@ -35,12 +36,19 @@ static const operand_info operands[OPERAND_TYPES] = {
     [OPERAND_THREAD_STATUS] = WORDS("a thread state", "idle", "parked", "blocked"),
     [OPERAND_TIER] = WORDS("a tier", "interpreted", "compiled"),
     [OPERAND_MILESTONE] = WORDS("an event", MILESTONES(MILESTONE_WORD)),
+    [OPERAND_STARTED_THREAD] = WORDS("a thread that the implementation starts", ONE_TO_15("t"), "t16",
+                                     "t17", "t18", "t19", "t20", "t21", "t22", "t23", "t24", "t25",
+                                     "t26"),
+    [OPERAND_OLDEST] = WORDS("a number of stores", "", ONE_TO_15("x")),
+    [OPERAND_MEMORY] = WORDS("a memory model", "", "sc", "tso", "strict"),
+    [OPERAND_COLLECTOR] = WORDS("a collector", "", "serial", "parallel", "g1", "zgc", "shenandoah"),
+    [OPERAND_JIT] = WORDS("a compiler", "", "c1", "c2"),
 };
 // clang-format on
 
 #define OPERATION_FORM(name, number, word, thread, weight, summary, ...) \
     [number] = {word, summary, thread, weight, {__VA_ARGS__}, {0}},
-static const form operations[OP_FIRST_OWN] = {OPERATIONS(OPERATION_FORM)};
+static const form operations[FORMAT_2_OPCODES] = {OPERATIONS(OPERATION_FORM)};
 
 #define EXPECTATION_FORM(name, word, summary, ...) \
     {word, summary, ANY_THREAD, 0, {__VA_ARGS__}, {0}},
@@ -69,6 +77,11 @@ const char *vocabulary_word(operand_type type, unsigned value) {
     return operands[type].words[value];
 }
 
+const char *vocabulary_thread(unsigned thread) {
+    return thread < THREAD_COUNT ? vocabulary_word(OPERAND_THREAD, thread)
+                                 : vocabulary_word(OPERAND_STARTED_THREAD, thread - THREAD_COUNT);
+}
+
 static form with_limits(form shape) {
     for (size_t i = 0; i < MAX_OPERANDS; i++) {
         shape.limits[i] = (uint16_t)operands[shape.types[i]].count;
@@ -77,8 +90,8 @@ static form with_limits(form shape) {
 }
 
 form vocabulary_operation(unsigned op, const ic_impl *impl) {
-    if (op < OP_FIRST_OWN) {
-        return with_limits(operations[op]);
+    if (op < OP_FIRST_OWN || op >= OPCODES) {
+        return op < FORMAT_2_OPCODES ? with_limits(operations[op]) : (form){0};
     }
     const ic_own_op *own = &impl->own_ops[op - OP_FIRST_OWN];
     form shape = {own->name, "The implementation's own.", ANY_MUTATOR, OWN_OP_WEIGHT, {0}, {0}};

@@ -43,6 +43,11 @@ typedef enum operand_type {
     OPERAND_THREAD_STATUS,
     OPERAND_TIER,
     OPERAND_MILESTONE,
+    OPERAND_STARTED_THREAD,
+    OPERAND_OLDEST,
+    OPERAND_MEMORY,
+    OPERAND_COLLECTOR,
+    OPERAND_JIT,
     OPERAND_TYPES
 } operand_type;
 
@@ -83,7 +88,16 @@ typedef enum operand_type {
       OPERAND_COLD) \
     X(COLLECT, 14, "collect", THREAD_GC, 9, \
       "Lets go of loaders, and runs the GC up to and including a phase or to the end of its " \
-      "cycle.", OPERAND_DROP, OPERAND_PHASE)
+      "cycle.", OPERAND_DROP, OPERAND_PHASE) \
+    X(HOLD_STORES, 32, "hold_stores", ANY_THREAD, 0, \
+      "From here on, the thread's stores wait in its buffer.", OPERAND_NONE) \
+    X(DRAIN, 33, "drain", ANY_THREAD, 0, \
+      "Lets that many of its buffered stores reach memory, or all, which ends `hold_stores`.", \
+      OPERAND_OLDEST) \
+    X(HOLD_CODE, 34, "hold_code", ANY_THREAD, 0, \
+      "From here on, the thread fetches code as it is now.", OPERAND_NONE) \
+    X(REFETCH, 35, "refetch", ANY_THREAD, 0, \
+      "Lets it see that many more stores to code, or all, which ends `hold_code`.", OPERAND_OLDEST)
 
 /* X(NAME, word, summary, operand types...) */
 #define EXPECTATIONS(X) \
@@ -123,9 +137,15 @@ typedef enum opcode {
 #define OPCODE_ENUMERATOR(name, number, ...) OP_##name = (number),
     OPERATIONS(OPCODE_ENUMERATOR)
 #undef OPCODE_ENUMERATOR
-    OP_FIRST_OWN = 24, /* an implementation's own operations */
-    OPCODES = OP_FIRST_OWN + IC_OWN_OPS,
+    OP_FIRST_OWN = 24,                   /* an implementation's own operations */
+    OPCODES = OP_FIRST_OWN + IC_OWN_OPS, /* of format 1 */
+    FORMAT_2_OPCODES = OP_REFETCH + 1,
 } opcode;
+
+/* Such a record changes what its thread sees or shows, and neither runs nor stops it. */
+static inline bool is_memory_choice(unsigned op) {
+    return op >= OP_HOLD_STORES && op <= OP_REFETCH;
+}
 
 typedef enum expectation_kind {
 #define EXPECTATION_ENUMERATOR(name, ...) EXPECT_##name,
@@ -220,6 +240,7 @@ typedef struct form {
 const operand_info *vocabulary_operand(operand_type type);
 /* The word for a value that is in range, of a type that has words. */
 const char *vocabulary_word(operand_type type, unsigned value);
+const char *vocabulary_thread(unsigned thread); /* below MAX_THREADS */
 form vocabulary_operation(unsigned op, const ic_impl *impl);
 form vocabulary_expectation(expectation_kind kind);
 /* Null if neither the harness nor the implementation has that point. */

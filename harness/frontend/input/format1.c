@@ -1,10 +1,11 @@
-/* The binary form. Every modulus is fixed, so adding an operation or a point moves nothing.
+/* The binary form of format 1. Every modulus is fixed, so adding an operation or a point moves
+ * nothing.
  *
  *   header   0: 8 - stub slots (mod 8)   1: concurrent unloading   2: OSR shortcut
  *            3: code reuse (each the low bit)                      4-7: not read
  *   record   0: thread (bits 0-2) and shortage (bits 3-7: 30 heap, 31 code)
  *            1: opcode (mod 32)   2-5: operands   6: stop point   7: arrivals to skip */
-#include "frontend/input/input.h"
+#include "frontend/input/formats.h"
 
 #include <string.h>
 
@@ -15,40 +16,12 @@ enum {
     SHORTAGE_BASE = 29,
 };
 
-record record_normalize(record raw, const ic_impl *impl) {
-    record r = raw;
-    r.op %= OPCODES;
-    form shape = vocabulary_operation(r.op, impl);
-    if (shape.word == NULL) {
-        r.op = OP_RESUME;
-        shape = vocabulary_operation(r.op, impl);
-    }
-    if (shape.thread == ANY_THREAD) {
-        r.thread %= THREAD_COUNT;
-    } else if (shape.thread == ANY_MUTATOR) {
-        r.thread %= MUTATOR_COUNT;
-    } else {
-        r.thread = shape.thread;
-    }
-    for (size_t i = 0; i < MAX_OPERANDS; i++) {
-        r.operands[i] = shape.limits[i] != 0 ? (uint8_t)(r.operands[i] % shape.limits[i]) : 0;
-    }
-    if (r.op == OP_RESUME || r.shortage > IC_SHORT_OF_CODE) {
-        r.shortage = IC_SHORT_OF_NOTHING;
-    }
-    if (vocabulary_point(r.stop_point, impl) == NULL) {
-        r.stop_point = POINT_NONE;
-        r.stop_skip = 0;
-    }
-    return r;
-}
-
 static record decode_record(const uint8_t *bytes, const ic_impl *impl) {
     unsigned high = bytes[0] >> THREAD_BITS;
     record raw = {
-        .thread = bytes[0] & THREAD_MASK,
+        .thread = (bytes[0] & THREAD_MASK) % THREAD_COUNT,
         .shortage = (uint8_t)(high > SHORTAGE_BASE ? high - SHORTAGE_BASE : 0),
-        .op = bytes[1],
+        .op = bytes[1] % OPCODES,
         .operands = {bytes[2], bytes[3], bytes[4], bytes[5]},
         .stop_point = bytes[6],
         .stop_skip = bytes[7],
@@ -56,7 +29,7 @@ static record decode_record(const uint8_t *bytes, const ic_impl *impl) {
     return record_normalize(raw, impl);
 }
 
-void input_decode(input *in, const uint8_t *bytes, size_t size, const ic_impl *impl) {
+void format1_decode(input *in, const uint8_t *bytes, size_t size, const ic_impl *impl) {
     uint8_t header[INPUT_HEADER_BYTES] = {0};
     size_t header_size = size < sizeof header ? size : sizeof header;
     if (header_size != 0) {
@@ -70,13 +43,13 @@ void input_decode(input *in, const uint8_t *bytes, size_t size, const ic_impl *i
     };
     size_t count = (size - header_size) / INPUT_RECORD_BYTES;
     in->count = count < INPUT_MAX_RECORDS ? count : INPUT_MAX_RECORDS;
-    in->expectation_count = 0;
+    in->expectation_count = in->places.size = in->jvm_flags.size = 0;
     for (size_t i = 0; i < in->count; i++) {
         in->records[i] = decode_record(bytes + INPUT_HEADER_BYTES + i * INPUT_RECORD_BYTES, impl);
     }
 }
 
-size_t input_encode(const input *in, uint8_t *bytes, size_t room) {
+size_t format1_encode(const input *in, uint8_t *bytes, size_t room) {
     const uint8_t header[INPUT_HEADER_BYTES] = {
         (uint8_t)(INPUT_MAX_STUB_SLOTS - in->header.stub_slots),
         in->header.concurrent_unloading,

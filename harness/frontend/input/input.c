@@ -1,0 +1,107 @@
+#include "frontend/input/formats.h"
+
+#include <string.h>
+
+record record_normalize(record raw, const ic_impl *impl) {
+    record r = raw;
+    r.unused = 0;
+    form shape = vocabulary_operation(r.op, impl);
+    if (shape.word == NULL) {
+        r.op = OP_RESUME;
+        shape = vocabulary_operation(r.op, impl);
+    }
+    if (shape.thread == ANY_THREAD) {
+        r.thread %= MAX_THREADS;
+    } else if (shape.thread == ANY_MUTATOR) {
+        r.thread %= MUTATOR_COUNT;
+    } else {
+        r.thread = shape.thread;
+    }
+    for (size_t i = 0; i < MAX_OPERANDS; i++) {
+        r.operands[i] = shape.limits[i] != 0 ? (uint8_t)(r.operands[i] % shape.limits[i]) : 0;
+    }
+    if (shape.thread == ANY_THREAD || r.shortage > IC_SHORT_OF_CODE) {
+        r.shortage = IC_SHORT_OF_NOTHING;
+    }
+    if (is_memory_choice(r.op) ||
+        (r.stop_point < POINT_NUMBERS && vocabulary_point(r.stop_point, impl) == NULL)) {
+        r.stop_point = POINT_NONE;
+        r.stop_skip = 0;
+    }
+    return r;
+}
+
+const char *input_stop_name(const input *in, point_id point, const ic_impl *impl) {
+    if (point < POINT_NUMBERS) {
+        return vocabulary_point(point, impl);
+    }
+    size_t offset = point - (size_t)POINT_NUMBERS;
+    return offset < in->places.size ? in->places.bytes + offset : NULL;
+}
+
+/* A scenario must be able to spell it, and a terminal to show it. */
+static bool append(input_strings *strings, const char *text, size_t length) {
+    bool fits = length != 0 && length < sizeof strings->bytes - strings->size;
+    for (size_t i = 0; fits && i < length; i++) {
+        fits = text[i] > ' ' && text[i] <= '~' && text[i] != '#';
+    }
+    if (fits) {
+        *(char *)mempcpy(strings->bytes + strings->size, text, length) = '\0';
+        strings->size += length + 1;
+    }
+    return fits;
+}
+
+bool input_add_place(input *in, const char *name, size_t length, point_id *point) {
+    size_t offset = 0;
+    for (size_t other = 0; offset < in->places.size; offset += other + 1) {
+        other = strlen(in->places.bytes + offset);
+        if (other == length && memcmp(in->places.bytes + offset, name, length) == 0) {
+            break;
+        }
+    }
+    *point = (point_id)(POINT_NUMBERS + offset);
+    return offset < in->places.size ||
+           (memchr(name, ':', length) != NULL && append(&in->places, name, length));
+}
+
+bool input_add_jvm_flag(input *in, const char *flag, size_t length) {
+    return append(&in->jvm_flags, flag, length);
+}
+
+const char *input_why_not_runnable(const input *in) {
+    for (size_t i = 0; in->header.format != FORMAT_1 && i < in->count; i++) {
+        const record *r = &in->records[i];
+        if (r->stop_point >= POINT_NUMBERS) {
+            return "it stops at a place in the source, and this icfuzz stops only at the points "
+                   "that `icfuzz vocabulary` lists";
+        }
+        if (r->thread >= THREAD_COUNT) {
+            return "it schedules a thread that the implementation starts, and this icfuzz "
+                   "schedules only its own";
+        }
+        if (is_memory_choice(r->op)) {
+            return "it delays stores or fetches, and this icfuzz runs only sequentially consistent "
+                   "schedules";
+        }
+    }
+    return NULL;
+}
+
+bool input_read_binary(input *in, const uint8_t *bytes, size_t size, const ic_impl *impl,
+                       input_error *error) {
+    bool claimed = format2_is_claimed(bytes, size);
+    format1_decode(in, bytes, claimed ? 0 : size, impl);
+    return !claimed || format2_decode(in, bytes, size, impl, error);
+}
+
+void input_decode(input *in, const uint8_t *bytes, size_t size, const ic_impl *impl) {
+    input_error ignored;
+    if (!input_read_binary(in, bytes, size, impl, &ignored)) {
+        format1_decode(in, bytes, size, impl);
+    }
+}
+
+size_t input_encode(const input *in, uint8_t *bytes, size_t room) {
+    return (in->header.format == FORMAT_1 ? format1_encode : format2_encode)(in, bytes, room);
+}
