@@ -3,14 +3,14 @@
 find_sources(FAST_SOURCES impl_fast/*.c)
 find_sources(REFERENCE_SOURCES impl_reference/*.c)
 find_sources(HARNESS_SOURCES harness/*.c)
-list(FILTER HARNESS_SOURCES EXCLUDE REGEX "^harness/cli/")
+list(FILTER HARNESS_SOURCES EXCLUDE REGEX "^harness/(cli|story)/")
 set(per_point "^harness/(engine/|frontend/[^/]*$|model/[^/]*$|model/outcomes/|search/feedback/)")
 set(PER_POINT_SOURCES ${HARNESS_SOURCES})
 list(FILTER PER_POINT_SOURCES INCLUDE REGEX ${per_point})
 set(PER_INPUT_SOURCES ${HARNESS_SOURCES})
 list(FILTER PER_INPUT_SOURCES EXCLUDE REGEX ${per_point})
 find_sources(INPUT_SOURCES harness/frontend/input/*.c)
-find_sources(CLI_SOURCES harness/cli/*.c)
+find_sources(CLI_SOURCES harness/cli/*.c harness/story/*.c)
 list(FILTER CLI_SOURCES EXCLUDE REGEX "^harness/cli/(worker|afl)/")
 find_sources(WORKER_SOURCES harness/cli/worker/*.c)
 find_sources(AFL_MUTATOR_SOURCES harness/cli/afl/*.c)
@@ -81,7 +81,7 @@ pkg_check_modules(GLIB REQUIRED glib-2.0>=2.68)
 add_harness_part(cli SOURCES ${CLI_SOURCES})
 target_include_directories(cli SYSTEM PRIVATE ${GLIB_INCLUDE_DIRS})
 add_program(bin/icfuzz IMPL impl-plain WHOLE cli harness-none reference-none
-            FLAGS ${GLIB_LDFLAGS} -lcapstone -ljansson -lm)
+            FLAGS ${GLIB_LDFLAGS} -lcapstone -ldw -ljansson -lm)
 
 # afl-clang-fast is tied to the distribution's default clang, which may be too old. AFL++'s runtime
 # also serves clang's own trace-pc-guard, and its driver makes a libFuzzer target persistent.

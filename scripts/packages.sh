@@ -50,6 +50,7 @@ missing_packages() {
             has_program cmake || echo cmake
             has_program ninja || echo ninja-build
             has_header capstone/capstone.h || echo libcapstone-dev
+            has_header elfutils/libdwfl.h || echo libdw-dev
             has_header jansson.h || echo libjansson-dev
             has_program pkg-config || echo pkgconf
             pkg-config --exists glib-2.0 2>/dev/null || echo libglib2.0-dev

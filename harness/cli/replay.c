@@ -5,8 +5,7 @@
 #include "cli/system/files.h"
 #include "cli/system/terminal.h"
 #include "cli/trial/trial.h"
-#include "frontend/report.h"
-#include "model/events.h"
+#include "story/story.h"
 
 #include <err.h>
 
@@ -17,13 +16,12 @@ typedef struct request {
     bool trace;
 } request;
 
-static void print_trace(const char *file, verdict *result) {
+static void print_trace(const char *file, const input *in, const verdict *result) {
     printf("trace of %s on %s:\n", printable(file), setup_name(&result->setup));
-    for (const journal_entry *e = NULL; (e = journal_next(result->journal, e)) != NULL;) {
-        if (e->kind == EVENT_NOTE) {
-            printf("        %-9s %s\n", say_thread(e->thread), journal_text(e, 0));
-        }
-    }
+    story *s = story_read((story_run){in, &icfuzz_implementation, worker_program(&result->setup),
+                                      result->journal, result->signature});
+    story_print_trace(stdout, s);
+    story_free(s);
 }
 
 static void print_outcome(const char *file, const setups *choices, const verdict *result) {
@@ -48,7 +46,7 @@ static int replay_file(request *asked, const char *file) {
     g_auto(verdict) result = trial_until_failure(
         &asked->crew, &in, &asked->choices, TRIAL_SYMBOLIZE | (asked->trace ? TRIAL_JOURNAL : 0));
     if (asked->trace) {
-        print_trace(file, &result);
+        print_trace(file, &in, &result);
     }
     fputs(result.report, stdout);
     if (result.signature != NULL) {

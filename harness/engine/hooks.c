@@ -16,7 +16,9 @@
 
 static inline logical_thread *called_from(const void *pc) {
     logical_thread *t = current_thread;
-    t->pc = (uintptr_t)pc;
+    if (t->watching == 0) {
+        t->pc = (uintptr_t)pc;
+    }
     return t;
 }
 

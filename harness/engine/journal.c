@@ -10,6 +10,8 @@ enum {
     MOST_TEXTS = 5,
     LONGEST_TEXT = 1000,
     ROOM_FOR_FINDINGS = 1 << 16,
+    MOST_FRAMES = 12, /* between a hook and a listener */
+    LARGEST_FRAME = 1 << 12,
 };
 
 extern const char __executable_start[];
@@ -64,6 +66,22 @@ static char *add_texts(char *to, const event *happened, const engine *e) {
     return to;
 }
 
+/* By frame pointers. An implementation built without them leaves anything in their place. */
+static uintptr_t caller_of(uintptr_t pc) {
+    const uintptr_t *frame = __builtin_frame_address(0);
+    for (unsigned depth = 0; depth < MOST_FRAMES; depth++) {
+        if (frame[0] - (uintptr_t)frame - 1 >= LARGEST_FRAME || frame[0] % sizeof *frame != 0) {
+            break;
+        }
+        bool found = frame[1] == pc;
+        frame = (const uintptr_t *)frame[0];
+        if (found) {
+            return frame[1];
+        }
+    }
+    return 0;
+}
+
 static void append(run_journal *journal, const event *happened, const engine *e) {
     const logical_thread *t =
         happened->thread != IC_NONE ? &e->threads[happened->thread] : current_thread;
@@ -77,6 +95,7 @@ static void append(run_journal *journal, const event *happened, const engine *e)
                              .arrival = t->points,
                              .size = happened->size,
                              .pc = t->pc,
+                             .caller = caller_of(t->pc),
                              .address = happened->address,
                              .before = happened->before,
                              .value = is_finding ? ((const run_finding *)happened->detail)->level

@@ -21,7 +21,8 @@ typedef struct journal_entry {
     uint32_t record;
     uint32_t arrival; /* how many points the thread's operation has passed */
     uint32_t size;
-    uint64_t pc; /* as in logical_thread */
+    uint64_t pc;     /* as in logical_thread */
+    uint64_t caller; /* where the function that holds the pc returns to, or 0 */
     uint64_t address;
     uint64_t before;
     uint64_t value;

@@ -110,11 +110,11 @@ void report_finding(run_context *run, oracle_level level, const char *kind, subj
     engine_unwatch(current_thread);
 }
 
-void report_sanitizer(run_context *run, const char *kind, const char *summary) {
+void report_sanitizer(run_context *run, const char *kind, const char *summary, uintptr_t address) {
     const char *point = vocabulary_point(current_thread->at, run->options.impl);
     const char *signature =
         point != NULL ? say("sanitizer:%s-after-%s", kind, point) : say("sanitizer:%s", kind);
     run_finding found = {ORACLE_SAFETY,         signature, sanitizer_rule,
                          "no sanitizer report", summary,   ""};
-    emit(current_thread, (event){.kind = EVENT_FINDING, .detail = &found});
+    emit(current_thread, (event){.kind = EVENT_FINDING, .address = address, .detail = &found});
 }

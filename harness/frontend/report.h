@@ -27,7 +27,7 @@ __attribute__((cold)) void report_finding(run_context *run, oracle_level level, 
                                           subject about, const char *rule, const char *expected,
                                           const char *observed);
 /* Adds to a sanitizer's report, and returns for the sanitizer to end the process. */
-void report_sanitizer(run_context *run, const char *kind, const char *summary);
+void report_sanitizer(run_context *run, const char *kind, const char *summary, uintptr_t address);
 /* The last listener to findings. It prints one with a line `signature: WORD`, and aborts. */
 void report_conclude(void *context, const event *happened);
 

@@ -1,6 +1,7 @@
 /* Settings for the sanitizers, and a signature for their reports. */
 #include "frontend/report.h"
 
+#include "engine/poison.h"
 #include "engine/tsan.h"
 
 #include <ctype.h>
@@ -42,6 +43,19 @@ static const char *kind_of(const char *summary) {
     return isdigit((unsigned char)*start) ? "leak" : say("%.*s", (int)strcspn(start, " \n"), start);
 }
 
+/* The block that plain code has misused, if it is one of ours. The pc becomes that code's, or 0. */
+static uintptr_t memory_at_fault(logical_thread *t) {
+    t->pc = 0;
+#ifdef ICFUZZ_ASAN
+    uintptr_t address = (uintptr_t)__asan_get_report_address();
+    if (heap_offset(address) != SIZE_MAX) {
+        t->pc = (uintptr_t)__asan_get_report_pc();
+        return address;
+    }
+#endif
+    return 0;
+}
+
 /* The signature names the thread's last point and not the faulting function, so that it is the
  * same with or without a symbolizer. */
 SANITIZER_HOOK void __sanitizer_report_error_summary(const char *summary) {
@@ -51,7 +65,7 @@ SANITIZER_HOOK void __sanitizer_report_error_summary(const char *summary) {
     const engine *e = current_thread->engine;
     run_context *run = e != NULL ? e->script.context : NULL;
     if (run != NULL && run->in != NULL && kind != NULL) {
-        report_sanitizer(run, kind, summary);
+        report_sanitizer(run, kind, summary, memory_at_fault(current_thread));
     }
     tsan_look_back();
 }

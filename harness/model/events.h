@@ -10,7 +10,7 @@ enum {
     EVENT_VARIABLE_READ,               /* size: the ic_variable. value: its id */
     EVENT_SITUATION, /* size, before, value: a combination of facts about the protocol's state */
     /* Only for a journal. size: a note_kind. text: a phrase for people. address and before: what it
-     * is about, as for a finding. */
+     * is about, as for a finding. value: a step's kind. */
     EVENT_NOTE,
     MODEL_EVENT_KINDS
 };
@@ -19,6 +19,7 @@ _Static_assert((int)MODEL_EVENT_KINDS <= (int)EVENT_KINDS, "the engine has no ro
 
 typedef enum note_kind {
     NOTE_STEP,
+    NOTE_ROUTINE_STEP, /* it is common, or the change that follows says more */
     NOTE_SITE,
     NOTE_NMETHOD,
     NOTE_HOLDER,

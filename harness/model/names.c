@@ -37,7 +37,7 @@ const char *say_value(const run_context *run, uint64_t value) {
                heap_name(run->engine->heap, value));
 }
 
-static const char *say_arrival(const run_context *run, const ic_step *step) {
+const char *say_arrival(const run_context *run, const ic_step *step) {
     switch (step->value) {
     case IC_AT_BODY:
         return say("the body of %s", say_nmethod(step->nmethod));

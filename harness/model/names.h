@@ -9,6 +9,7 @@ const char *name_of_state(ic_nmethod_state state);
 const char *name_of_stub(const vm_snapshot *s, uint32_t slot);
 
 const char *say_value(const run_context *run, uint64_t value);
+const char *say_arrival(const run_context *run, const ic_step *step);
 const char *say_step(const run_context *run, const ic_step *step);
 /* The first leaves a stub unnamed. */
 const char *say_destination(const run_context *run, ic_pair pair);

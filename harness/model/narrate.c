@@ -2,6 +2,63 @@
 
 #include "model/names.h"
 
+/* In a pattern, @ is the step's nmethod or site, and $ is its other operand. */
+typedef struct step_wording {
+    const char *pattern;
+    note_kind kind;
+} step_wording;
+
+static const step_wording wordings[IC_STEP_KINDS] = {
+    [IC_STEP_POLL] = {"polls for a safepoint", NOTE_ROUTINE_STEP},
+    [IC_STEP_REFILL] = {"asks for a safepoint to refill the stubs (VM_ICBufferFull)", NOTE_STEP},
+    [IC_STEP_SAFEPOINT_BEGIN] = {"a safepoint begins", NOTE_STEP},
+    [IC_STEP_FINALIZE_STUB] = {"finalises the ICStub of @", NOTE_ROUTINE_STEP},
+    [IC_STEP_RELEASE_HOLDERS] = {"has emptied the InlineCacheBuffer and the release queue",
+                                 NOTE_ROUTINE_STEP},
+    [IC_STEP_SAFEPOINT_END] = {"the safepoint ends", NOTE_STEP},
+    [IC_STEP_LOCK_SITES] = {"takes the IC lock of @", NOTE_ROUTINE_STEP},
+    [IC_STEP_UNLOCK_SITES] = {"releases the IC lock of @", NOTE_ROUTINE_STEP},
+    [IC_STEP_RESERVE_STUB] = {"asks the InlineCacheBuffer for an ICStub for @", NOTE_ROUTINE_STEP},
+    [IC_STEP_SET_SITE] = {"writes @", NOTE_ROUTINE_STEP},
+    [IC_STEP_TEST_TARGET] = {"tests whether the target of @ is stale", NOTE_ROUTINE_STEP},
+    [IC_STEP_CLEAR_STATIC_STUB] = {"clears the dead method from the static stub of @", NOTE_STEP},
+    [IC_STEP_NEW_HOLDER] = {"allocates a CompiledICHolder", NOTE_ROUTINE_STEP},
+    [IC_STEP_FREE_HOLDER] = {"deletes a CompiledICHolder that it has not used", NOTE_ROUTINE_STEP},
+    [IC_STEP_FIND_DISPATCH_STUB] = {"looks for a vtable or itable stub$", NOTE_ROUTINE_STEP},
+    [IC_STEP_ARRIVE] = {"the call arrives at $", NOTE_STEP},
+    [IC_STEP_FIND_OSR] = {"looks for @ in its method's OSR list", NOTE_ROUTINE_STEP},
+    [IC_STEP_PUSH_FRAME] = {"enters @", NOTE_ROUTINE_STEP},
+    [IC_STEP_POP_FRAME] = {"returns from @", NOTE_ROUTINE_STEP},
+    [IC_STEP_LOOK_UP] = {"looks @ up, to pin it", NOTE_ROUTINE_STEP},
+    [IC_STEP_PIN] = {"pins @ (nmethodLocker)", NOTE_ROUTINE_STEP},
+    [IC_STEP_UNPIN] = {"unpins @", NOTE_ROUTINE_STEP},
+    [IC_STEP_ALLOCATE] = {"asks the code cache for room for @", NOTE_ROUTINE_STEP},
+    [IC_STEP_REGISTER] = {"registers @ with the GC", NOTE_ROUTINE_STEP},
+    [IC_STEP_UNREGISTER] = {"unregisters @ from the GC", NOTE_ROUTINE_STEP},
+    [IC_STEP_SET_STATE] = {"tries to move @ to $ (try_transition)", NOTE_ROUTINE_STEP},
+    [IC_STEP_SET_CODE] = {"makes @ its method's code", NOTE_ROUTINE_STEP},
+    [IC_STEP_SET_ENTRY] = {"points the method's from-compiled entry at @", NOTE_ROUTINE_STEP},
+    [IC_STEP_CLEAR_ENTRY] = {"resets the from-compiled entry of the method of @ to c2i",
+                             NOTE_ROUTINE_STEP},
+    [IC_STEP_CLEAR_CODE] = {"unlinks @ from its method (Method::unlink_code)", NOTE_STEP},
+    [IC_STEP_LIST_OSR] = {"adds @ to its method's OSR list", NOTE_ROUTINE_STEP},
+    [IC_STEP_UNLIST_OSR] = {"removes @ from its method's OSR list", NOTE_STEP},
+    [IC_STEP_RETIRE_BEGIN] = {"make_$(@) begins", NOTE_STEP},
+    [IC_STEP_RETIRE_END] = {"make_$(@) returns", NOTE_STEP},
+    [IC_STEP_PATCH_ENTRY] = {"patches the verified entry of @", NOTE_STEP},
+    [IC_STEP_SET_STACK_MARK] = {"sets the stack mark of @", NOTE_ROUTINE_STEP},
+    [IC_STEP_DROP_METHOD] = {"nulls the method pointer of @", NOTE_ROUTINE_STEP},
+    [IC_STEP_FLUSH] = {"flushes @", NOTE_ROUTINE_STEP},
+    [IC_STEP_BEGIN_PASS] = {"starts a pass over the code cache", NOTE_STEP},
+    [IC_STEP_SCAN_STACK] = {"scans the stack of $", NOTE_ROUTINE_STEP},
+    [IC_STEP_VISIT] = {"visits @", NOTE_STEP},
+    [IC_STEP_REDEFINE] = {"redefines $", NOTE_STEP},
+    [IC_STEP_ARM] = {"starts marking, and arms the nmethod entry barriers", NOTE_STEP},
+    [IC_STEP_DISARM] = {"disarms the entry barrier of @", NOTE_ROUTINE_STEP},
+    [IC_STEP_END_MARKING] = {"ends marking, with code keeping$", NOTE_STEP},
+    [IC_STEP_HANDSHAKE] = {"handshakes with $", NOTE_ROUTINE_STEP},
+};
+
 static void tell(note_kind kind, subject about, const char *text) {
     emit(current_thread, (event){.kind = EVENT_NOTE,
                                  .size = kind,
@@ -11,12 +68,13 @@ static void tell(note_kind kind, subject about, const char *text) {
 }
 
 static void tell_holder(model *m, uint64_t holder, const char *what) {
-    tell(NOTE_HOLDER, ABOUT_HOLDER(holder), say("holder %s %s", heap_name(m->heap, holder), what));
+    tell(NOTE_HOLDER, ABOUT_HOLDER(holder),
+         say("CompiledICHolder %s %s", heap_name(m->heap, holder), what));
 }
 
 static void tell_stub(model *m, const ic_step *step, uint32_t slot, const char *what) {
     tell(NOTE_STUB, ABOUT_SITE(step->nmethod, step->site),
-         say("stub %s %s", name_of_stub(&m->snapshot, slot), what));
+         say("ICStub %s %s", name_of_stub(&m->snapshot, slot), what));
 }
 
 static const char *fate_of_displaced(model *m, uint64_t holder) {
@@ -99,7 +157,7 @@ static void tell_site(model *m, const ic_step *step, const site_snapshot *before
     if (holder != 0) {
         tell_holder(m, holder,
                     is_in_transition(after)
-                        ? say("passes to stub %s", name_of_stub(&m->snapshot, after->raw.index))
+                        ? say("passes to ICStub %s", name_of_stub(&m->snapshot, after->raw.index))
                         : say("passes to site %s", name));
     }
 }
@@ -132,7 +190,7 @@ static const char *stubs_owned_by(model *m, uint32_t n) {
     const char *owned = "";
     for (uint32_t slot = 0; slot < m->run->config.stub_slots; slot++) {
         if (m->snapshot.stub_written[slot] && m->views->stub(m->run->vm, slot).nmethod == n) {
-            owned = say("%s%sstub %s", owned, *owned != '\0' ? " and " : "",
+            owned = say("%s%sICStub %s", owned, *owned != '\0' ? " and " : "",
                         name_of_stub(&m->snapshot, slot));
         }
     }
@@ -172,16 +230,48 @@ static const char *note_on_step(model *m, const ic_step *step) {
     }
 }
 
+static const char *operand_of(const model *m, const ic_step *step) {
+    switch (step->kind) {
+    case IC_STEP_ARRIVE:
+        return say_arrival(m->run, step);
+    case IC_STEP_SCAN_STACK:
+    case IC_STEP_HANDSHAKE:
+        return say_thread((uint32_t)step->value);
+    case IC_STEP_REDEFINE:
+        return say_value(m->run, (uintptr_t)step->method);
+    case IC_STEP_END_MARKING:
+        return say_loaders(step->value);
+    case IC_STEP_FIND_DISPATCH_STUB:
+        return step->value != 0 ? ", with CodeCache_lock taken" : "";
+    default:
+        return name_of_state((ic_nmethod_state)step->value);
+    }
+}
+
+static void tell_step(model *m, const ic_step *step) {
+    const char *rest = wordings[step->kind].pattern;
+    const char *text = "";
+    for (const char *gap; (gap = strpbrk(rest, "@$")) != NULL; rest = gap + 1) {
+        text = say("%s%.*s%s", text, (int)(gap - rest), rest,
+                   *gap == '@' ? say_site(step->nmethod, step->site) : operand_of(m, step));
+    }
+    bool has_holder = step->kind == IC_STEP_NEW_HOLDER || step->kind == IC_STEP_FREE_HOLDER;
+    emit(current_thread, (event){.kind = EVENT_NOTE,
+                                 .size = wordings[step->kind].kind,
+                                 .address = has_holder ? step->value : 0,
+                                 .before = subject_bits(ABOUT_SITE(step->nmethod, step->site)),
+                                 .value = step->kind,
+                                 .text = say("%s%s%s", text, rest, note_on_step(m, step))});
+}
+
 void narrate_step(model *m, const ic_step *step, const snapshot_delta *delta,
                   milestone transition) {
-    bool has_holder = step->kind == IC_STEP_NEW_HOLDER || step->kind == IC_STEP_FREE_HOLDER;
     if (progress_shows_exhaustion(&m->progress, step)) {
         const ic_step *reserve = &m->progress.threads[current_thread->id].reserving;
         tell(NOTE_STUB, ABOUT_SITE(reserve->nmethod, reserve->site),
              say("%s gets no stub: the buffer is full", say_site(reserve->nmethod, reserve->site)));
     }
-    tell(NOTE_STEP, (subject){step->nmethod, step->site, has_holder ? step->value : 0},
-         say("%s%s", say_step(m->run, step), note_on_step(m, step)));
+    tell_step(m, step);
     if (step->kind == IC_STEP_NEW_HOLDER &&
         heap_find_live(m->heap, step->value, "holder") != NULL) {
         tell_holder(
