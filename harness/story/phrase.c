@@ -13,7 +13,7 @@ const char *phrase_record(story *s, uint32_t number) {
     char *text = NULL;
     size_t size = 0;
     FILE *out = open_memstream(&text, &size);
-    text_print_record(out, &s->run.in->records[number - 1], s->run.impl);
+    text_print_record(out, s->run.in, &s->run.in->records[number - 1], s->run.impl);
     fclose(out);
     return keep_taken(s, text);
 }
