@@ -1,4 +1,4 @@
-# One tree builds every configuration. docs/building.md describes its layout.
+# One tree builds every configuration. docs/developing.md describes its layout.
 cmake_minimum_required(VERSION 3.25)
 
 include(cmake/Toolchain.cmake)

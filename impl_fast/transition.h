@@ -1,4 +1,4 @@
-/* A site's state, and the transitions between states (T1 to T13 of docs/lifecycle.md).
+/* A site's state, and the transitions between states (T1 to T13 of docs/hotspot.md).
  *
  * All need the owner's IC lock. Those that return bool give false if the stub buffer is full; the
  * site is then unchanged, and the caller must unlock, refill and try again. */

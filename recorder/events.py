@@ -1,4 +1,4 @@
-"""Turns what the probes see into events. docs/conform.md describes each one."""
+"""Turns what the probes see into events. tracefile.py describes each one."""
 
 from collections import Counter
 from collections.abc import Callable

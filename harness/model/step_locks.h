@@ -1,4 +1,4 @@
-/* Each step is taken under the lock that docs/steps.md gives it. */
+/* Each step is taken under the lock that <icfuzz/jdk17.h> gives it. */
 #ifndef HARNESS_MODEL_STEP_LOCKS_H
 #define HARNESS_MODEL_STEP_LOCKS_H
 

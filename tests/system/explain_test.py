@@ -74,7 +74,7 @@ class ExplainTest(ToolTest):
 
     def test_the_manual_quotes_real_output(self):
         story = self.zombie_story()
-        manual = (SOURCE / "docs" / "explain.md").read_text()
+        manual = (SOURCE / "docs" / "tutorial.md").read_text()
         quotations = re.findall(r"```text\n(.*?)```", manual, re.DOTALL)
         self.assertGreaterEqual(len(quotations), 3)
         for quotation in quotations:

@@ -1,4 +1,4 @@
-"""Runs the commands of docs/crash-to-fix.md, in a folder that stands in for the checkout."""
+"""Runs the commands of docs/tutorial.md, in a folder that stands in for the checkout."""
 
 import re
 import unittest
@@ -12,7 +12,7 @@ class WalkthroughTest(ToolTest):
         for name, target in {"build.sh": SOURCE / "build.sh", "bugs": SOURCE / "bugs"}.items():
             (self.scratch / name).symlink_to(target)
         (self.scratch / "build").symlink_to(BUILD)
-        page = (SOURCE / "docs" / "crash-to-fix.md").read_text().replace("\\\n", "")
+        page = (SOURCE / "docs" / "tutorial.md").read_text().replace("\\\n", "")
         commands = "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL)).splitlines()
 
         output = {}

@@ -1,4 +1,4 @@
-/* `icfuzz conform`: checks traces of a real JVM against the reference. See docs/conform.md. */
+/* `icfuzz conform`: checks traces of a real JVM against the reference. See docs/hotspot.md. */
 #ifndef HARNESS_MODEL_CONFORM_CONFORM_H
 #define HARNESS_MODEL_CONFORM_CONFORM_H
 

@@ -1,4 +1,4 @@
-/* A safepoint's lines come in the order of docs/lifecycle.md, section 5: icbuf_update, one line for
+/* A safepoint's lines come in the order of docs/hotspot.md, section 5: icbuf_update, one line for
  * each stub, one for each queued holder, and then the safepoint's own work. */
 #include "model/conform/replay.h"
 

@@ -1,4 +1,4 @@
-/* A parsed trace. docs/conform.md describes the text. */
+/* A parsed trace. recorder/tracefile.py describes the text. */
 #ifndef HARNESS_MODEL_CONFORM_TRACE_H
 #define HARNESS_MODEL_CONFORM_TRACE_H
 
