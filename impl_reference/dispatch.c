@@ -32,7 +32,7 @@ static ref_arrival c2i_unverified_entry(const ref_vm *vm, const ref_holder *hold
 }
 
 static ref_arrival from_compiled_entry(const ref_vm *vm, const ic_method *method) {
-    uint32_t entry = vm->methods[method->id].entry;
+    uint32_t entry = method ? vm->methods[method->id].entry : IC_NONE;
     return entry == IC_NONE ? c2i_verified_entry(vm, method) : verified_entry(vm, entry);
 }
 

@@ -195,10 +195,6 @@ void ref_begin_pass(ref_thread *thread);
 /* What a stack scan does for each frame. */
 void ref_mark_seen_on_stack(const ref_thread *thread, ref_nmethod *nmethod);
 ref_sweep_action ref_choose_sweep_action(const ref_thread *thread, const ref_nmethod *nmethod);
-/* One visit, whatever the pass has come to. The thread's `op` says which nmethod is cold. */
-void ref_visit(ref_thread *thread, ref_nmethod *nmethod);
-/* Whether a visit would leave the nmethod's state, and where its sites lead, as they are. */
-bool ref_visit_is_idle(const ref_thread *thread, const ref_nmethod *nmethod);
 
 /* Starting from a given state (restore.c), while no operation is open */
 
@@ -230,6 +226,18 @@ ref_origin ref_origin_of(const ic_op *compile);
 void ref_clear(ref_vm *vm);
 /* Its sites start clean. */
 ref_nmethod *ref_restore_nmethod(ref_vm *vm, const ref_origin *origin, const ref_header *header);
+/* A binding that the site could not follow, as a half-written one may be, leaves it clean. */
 void ref_restore_site(ref_vm *vm, ref_site *site, ref_binding binding);
+/* After the nmethods. These two pass over any that is not there. */
+void ref_restore_stack(ref_thread *thread, const uint32_t *frames, size_t depth);
+void ref_restore_sweeper(ref_vm *vm, ic_vm_view view);
+/* Runs an operation as if no stub or dispatch stub had been made before it, and no pass begun, and
+ * leaves no site in transition. One that has no caller, no frame to leave or no room for
+ * one does nothing. */
+ic_result ref_run_afresh(ref_vm *vm, ic_op_kind kind, const ic_op *op);
+/* Likewise, a sweeper's visit to each of these slots, a bit for each. Each nmethod is left as a
+ * visit to it alone would leave it. Returns the slots, chosen or not, whose visit would have left
+ * the state and every site as they were. */
+uint32_t ref_visit_afresh(ref_vm *vm, const ic_op *op, uint32_t slots);
 
 #endif

@@ -199,6 +199,35 @@ static ic_result enter_only_unpatched_code(void *vm, const ic_op *op) {
     return patched ? (ic_result){.status = IC_SKIPPED} : FAST->operations[IC_OP_ENTER](vm, op);
 }
 
+static void poll_after_retiring(void *context, const event *e) {
+    const run_context *run = context;
+    if (((const ic_step *)e->detail)->kind == IC_STEP_RETIRE_END && e->thread == THREAD_SWEEPER) {
+        FAST->end(run->vm, e->thread);
+        ic_pass(LIAR_POINT);
+        FAST->begin(run->vm, e->thread);
+    }
+}
+
+static void add_a_poll(void *context, run_context *run) {
+    (void)context;
+    engine_listen(run->engine, EVENT_STEP, poll_after_retiring, run);
+}
+
+/* The sweeper lets a marking start while the zombie that it has just made is still its root. */
+static void a_root_that_is_dead_may_keep_its_loader(void **state) {
+    (void)state;
+    run_options options = {.impl = FAST,
+                           .target = RUN_INTERLEAVED,
+                           .oracle = ORACLE_OUTCOMES,
+                           .observer = {add_a_poll, NULL}};
+    assert_outcome(
+        run_script("unloading concurrent\ncompiler compile n0 E.i\nm0 invalidate n0\n"
+                   "sweeper sweep x2 until make_zombie.state_changed\n"
+                   "gc collect drop_L2 to_mark_start\nsweeper resume\ngc collect drop_L2",
+                   options),
+        NULL, NULL);
+}
+
 static void other_ways_of_working_are_quiet(void **state) {
     (void)state;
     ic_impl impl = *FAST;
@@ -227,6 +256,7 @@ int main(void) {
         cmocka_unit_test(a_loader_that_is_kept_for_nothing_is_found),
         cmocka_unit_test(the_corpus_is_quiet_without_steps_and_nearly_all_checked),
         cmocka_unit_test(what_the_reference_does_not_know_is_counted),
+        cmocka_unit_test(a_root_that_is_dead_may_keep_its_loader),
         cmocka_unit_test(other_ways_of_working_are_quiet),
     };
     return cmocka_run_group_tests(alone, NULL, NULL) + cmocka_run_group_tests(racing, NULL, NULL) +

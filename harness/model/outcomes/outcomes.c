@@ -19,6 +19,7 @@ static void open_one(outcomes_state *o, ic_op_kind kind, const ic_op *op) {
     p->op = *op;
     /* With no compiler, calls come from code that the reference has never heard of. */
     p->unjudged = kind == IC_OP_KINDS || o->run->options.impl->operations[IC_OP_COMPILE] == NULL;
+    o->perhaps_kept = kind == IC_OP_GC_MARK_START ? 0 : o->perhaps_kept;
     if (kind == IC_OP_CALL) {
         p->raced = in_set(p->theirs[op->nmethod], op->site);
         p->site_before = o->seen->nmethods[op->nmethod].sites[op->site];
@@ -102,23 +103,22 @@ static void look(outcomes_state *o, open_operation *p) {
 /* The reference keeps its own state where it can, so that a fault in what is not compared, such as
  * a stack mark, shows in what comes of it. Otherwise it goes on from what has been accepted. */
 static void end_turn(outcomes_state *o, const open_operation *p, bool in_step) {
-    const nmethod_picture *own = p->predictions[0].state.nmethods;
-    const nmethod_picture *now = o->now->nmethods;
-    for (uint32_t n = 0; in_step && n < NMETHOD_SLOTS; n++) {
-        /* A sweeper that has to refill runs the entry barrier first. */
-        in_step = picture_differences(&own[n], &now[n]) == 0 &&
-                  (p->kind != IC_OP_SWEEP || own[n].header.view.armed == now[n].header.view.armed);
-    }
     vm_picture *spare = o->seen;
     o->seen = o->now;
     o->now = spare;
     if (!in_step) {
         outcomes_restore(o, AS_IT_IS);
     }
+    const open_operation *gc = &o->operations[THREAD_GC];
+    bool marking_starts = gc->open && gc->kind == IC_OP_GC_MARK_START && gc->overlaps;
     o->kept = p->kind == IC_OP_GC_MARK_START ? 0 : o->kept;
     for (uint32_t n = 0; n < NMETHOD_SLOTS; n++) {
-        const ref_header *header = &(in_step ? own : now)[n].header;
-        o->kept |= header_is_alive(header) && !header->view.armed ? o->origins[n].loader_bits : 0;
+        ref_nmethod *nm = &o->reference->nmethods[n];
+        uint32_t loaders = nm->present ? o->origins[n].loader_bits : 0;
+        /* A sweeper that has to refill runs the entry barrier first. */
+        nm->armed &= p->kind != IC_OP_SWEEP || o->seen->nmethods[n].header.view.armed;
+        o->kept |= ref_is_alive(nm->state) && !nm->armed ? loaders : 0;
+        o->perhaps_kept |= marking_starts && !ref_is_in_use(nm->state) ? loaders : 0;
     }
 }
 
@@ -131,7 +131,7 @@ static void on_halt(void *context, const event *e) {
     engine_watch(current_thread);
     p->halted = true;
     look(o, p);
-    outcomes_predict(o, p);
+    outcomes_predict(o, p, p->op.shortage);
     outcomes_predict_others(o, p);
     end_turn(o, p, false);
     engine_unwatch(current_thread);
@@ -140,18 +140,18 @@ static void on_halt(void *context, const event *e) {
 static void close_one(outcomes_state *o, open_operation *p, ic_result result) {
     engine_watch(current_thread);
     look(o, p);
-    outcomes_predict(o, p);
+    outcomes_predict(o, p, p->op.shortage);
     bool fits = outcomes_judge(o, p, result, false);
     /* A visit that seems to do nothing may be right only in another order, as the pass will tell.
      */
-    bool spent = (!fits || (is_visit(o, p) && p->overlaps)) && outcomes_predict_others(o, p);
-    if (!fits) {
+    if (!fits || (is_visit(o, p) && p->overlaps)) {
+        outcomes_predict_others(o, p);
         outcomes_judge(o, p, result, true);
     }
     if (p->kind == IC_OP_SWEEP) {
         outcomes_judge_pass(o, p, result);
     }
-    end_turn(o, p, fits && !spent && !p->halted && !p->unjudged);
+    end_turn(o, p, fits && !p->overlaps && !p->halted && !p->unjudged);
     p->open = false;
     o->run->totals->operations++;
     o->run->totals->unchecked += p->unjudged || p->overwritten;
@@ -222,9 +222,8 @@ void outcomes_attach(outcomes_state *o, run_context *run) {
     o->seen = &o->pictures[0];
     o->now = &o->pictures[1];
     o->config = run->config;
-    o->config.frames++; /* for an `enter` that is run again */
     /* When the buffer is full is not an outcome, so the reference's never is. */
-    o->config.stub_slots = 2 * NMETHOD_SLOTS * SITE_COUNT;
+    o->config.stub_slots = NMETHOD_SLOTS * SITE_COUNT;
     o->reference = ic_reference.create(&o->config, &run->world.follower_host);
     engine_listen(e, EVENT_METHOD_LINKED, on_method_linked, o->reference);
     engine_listen(e, EVENT_VM_ENDING, drop_reference, o);

@@ -53,7 +53,8 @@ typedef struct outcomes_state {
     vm_picture *seen; /* as the turn began */
     vm_picture *now;  /* and as it ended */
     ref_origin origins[NMETHOD_SLOTS];
-    uint32_t kept; /* the loaders of code that has been disarmed since marking began */
+    uint32_t kept;         /* the loaders of code that has been disarmed since marking began */
+    uint32_t perhaps_kept; /* those of retired code that the sweeper may have held just then */
     bool pass_open;
     uint32_t visited;   /* in this pass, for certain */
     uint32_t unvisited; /* likewise */
@@ -73,15 +74,13 @@ typedef enum settling {
     AS_IT_WILL_BE,
 } settling;
 
-/* predict.c. The first puts the reference in the state `seen`, unless there is nothing to settle.
- */
+/* Puts the reference in the state `seen`, unless there is nothing to settle in that way. */
 bool outcomes_restore(outcomes_state *o, settling how);
-/* From the state that the reference is in. */
-void outcomes_predict(outcomes_state *o, open_operation *p);
-/* Returns whether there were any, in which case the reference's state is spent. */
-bool outcomes_predict_others(outcomes_state *o, open_operation *p);
+/* The first is from the state that the reference is in, and the second restores it as it needs. */
+void outcomes_predict(outcomes_state *o, open_operation *p, ic_shortage shortage);
+void outcomes_predict_others(outcomes_state *o, open_operation *p);
 
-/* judge.c. The first returns whether all fits. It reports what does not only if this is final. */
+/* Returns whether all fits. It reports what does not only if this is final. */
 bool outcomes_judge(const outcomes_state *o, const open_operation *p, ic_result result,
                     bool is_final);
 void outcomes_judge_pass(outcomes_state *o, const open_operation *p, ic_result result);

@@ -11,11 +11,7 @@ static bool is_live(const run_context *run, const void *block, const char *what)
 
 static ref_binding read_site(const run_context *run, const ic_views *views, void *vm, uint32_t n,
                              uint32_t site) {
-    bool trusted = vm != run->vm;
-    ic_pair pair = views->site(vm, n, site);
-    if (pair.kind == IC_TO_IC_STUB && (trusted || pair.index < run->config.stub_slots)) {
-        pair = views->stub(vm, pair.index).pair;
-    }
+    ic_pair pair = snapshot_read_site_of(run, views, vm, n, site).effective;
     const void *value = (const void *)pair.value;
     switch (pair.kind) {
     case IC_TO_RESOLVER:
@@ -29,7 +25,7 @@ static ref_binding read_site(const run_context *run, const ic_views *views, void
         return (ref_binding){pair.kind, 0, NULL, value};
     default:
         /* A site that is half written may have anything for a holder. */
-        if (holder_of(pair) == 0 || !(trusted || is_live(run, value, "holder"))) {
+        if (holder_of(pair) == 0 || (vm == run->vm && !is_live(run, value, "holder"))) {
             return WILD;
         }
         ic_holder_view holder = views->holder(vm, pair.value);
@@ -62,24 +58,12 @@ void picture_take(vm_picture *into, const run_context *run, ref_vm *reference) {
     }
 }
 
-/* The reference follows these pointers and indices, whoever wrote them and however far they got. */
-static ref_binding made_safe(const run_context *run, ref_binding binding, bool direct) {
-    bool itable = binding.kind == IC_TO_ITABLE_STUB;
-    binding.klass = is_live(run, binding.klass, "class") ? binding.klass : NULL;
-    binding.metadata =
-        is_live(run, binding.metadata, itable ? "class" : "method") ? binding.metadata : NULL;
-    bool fits = direct == (binding.kind == IC_TO_VEP || binding.kind == IC_TO_STATIC_STUB);
-    if (itable || binding.kind == IC_TO_C2I_UNVERIFIED) {
-        fits &= binding.klass != NULL && binding.metadata != NULL;
-    }
-    uint32_t limit = itable                              ? IC_INTERFACE_METHODS
-                     : binding.kind == IC_TO_VTABLE_STUB ? SELECTORS
-                                                         : NMETHOD_SLOTS;
-    return fits && binding.kind != IC_TO_UNKNOWN && binding.index < limit ? binding : CLEAN;
-}
-
-static bool is_present(const ref_vm *reference, uint32_t n) {
-    return n < NMETHOD_SLOTS && reference->nmethods[n].present;
+/* The reference follows these pointers, whoever wrote them and however far they got. */
+static ref_binding without_strays(const run_context *run, ref_binding site) {
+    const char *metadata = site.kind == IC_TO_ITABLE_STUB ? "class" : "method";
+    return (ref_binding){site.kind, site.index,
+                         is_live(run, site.klass, "class") ? site.klass : NULL,
+                         is_live(run, site.metadata, metadata) ? site.metadata : NULL};
 }
 
 void picture_restore(const vm_picture *from, const run_context *run, ref_vm *reference,
@@ -92,20 +76,13 @@ void picture_restore(const vm_picture *from, const run_context *run, ref_vm *ref
         ref_nmethod *nmethod = ref_restore_nmethod(reference, &origins[n], headers[n]);
         for (uint32_t site = 0; site < SITE_COUNT; site++) {
             ref_restore_site(reference, &nmethod->sites[site],
-                             made_safe(run, from->nmethods[n].sites[site], site_is_direct(site)));
+                             without_strays(run, from->nmethods[n].sites[site]));
         }
     }
-    for (uint32_t number = 0; number < THREAD_COUNT; number++) {
-        ref_thread *thread = &reference->threads[number];
-        thread->depth = 0;
-        for (size_t i = 0; i < from->depths[number]; i++) {
-            thread->frames[thread->depth] = from->frames[number][i];
-            thread->depth += is_present(reference, from->frames[number][i]);
-        }
+    for (uint32_t thread = 0; thread < THREAD_COUNT; thread++) {
+        ref_restore_stack(&reference->threads[thread], from->frames[thread], from->depths[thread]);
     }
-    uint32_t root = from->vm.sweeper_root;
-    reference->sweeper_root = is_present(reference, root) ? root : IC_NONE;
-    reference->pass = from->vm.pass;
+    ref_restore_sweeper(reference, from->vm);
 }
 
 static bool is_unloading(const ref_header *header) {

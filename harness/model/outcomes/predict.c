@@ -1,8 +1,6 @@
 /* Has the reference say what an operation may come to. */
 #include "model/outcomes/outcomes.h"
 
-#include <string.h>
-
 bool outcomes_restore(outcomes_state *o, settling how) {
     const ref_header *headers[NMETHOD_SLOTS];
     bool wanted = how == AS_IT_IS;
@@ -25,47 +23,14 @@ bool outcomes_restore(outcomes_state *o, settling how) {
 }
 
 /* Which nmethod a visit takes is the implementation's choice. If it ran in one turn, it took the
- * one that changed. Otherwise it may have taken any, and the cold one goes last here so that each
- * is left as a visit to it alone would leave it. */
-static void visit(outcomes_state *o, const open_operation *p) {
-    ref_thread *sweeper = &o->reference->threads[p->op.thread];
-    sweeper->op = &p->op;
-    uint32_t first = p->op.nmethod + 1; /* 0 if none is cold */
-    for (uint32_t i = 0; i < NMETHOD_SLOTS; i++) {
-        uint32_t n = (first + i) % NMETHOD_SLOTS;
-        ref_nmethod *nmethod = &o->reference->nmethods[n];
-        if (!nmethod->present || in_set(o->visited, n)) {
-            continue;
-        }
-        if (in_set(o->unvisited, n) && ref_visit_is_idle(sweeper, nmethod)) {
-            o->unvisited &= ~(1U << n);
-        }
-        if (p->halted || p->mine[n] != 0) {
-            ref_visit(sweeper, nmethod);
-        }
+ * one that changed. Otherwise it may have taken any. */
+static ic_result visit(outcomes_state *o, const open_operation *p) {
+    uint32_t slots = 0;
+    for (uint32_t n = 0; n < NMETHOD_SLOTS; n++) {
+        slots |= (uint32_t)(p->halted || p->mine[n] != 0) << n;
     }
-}
-
-static ic_result run_reference(outcomes_state *o, const open_operation *p, const ic_op *op) {
-    ref_vm *vm = o->reference;
-    if (vm->stubs_used > o->config.stub_slots / 2) {
-        ic_reference.operations[IC_OP_SAFEPOINT](vm, op);
-    }
-    /* Which dispatch stubs exist shows only in a shortage, where either outcome is right. */
-    memset(vm->has_vtable_stub, 0, sizeof vm->has_vtable_stub);
-    memset(vm->has_itable_stub, 0, sizeof vm->has_itable_stub);
-    vm->kept_loaders = o->kept;
-    vm->pass_open = false;
-    if (is_visit(o, p)) {
-        visit(o, p);
-        return (ic_result){.status = IC_DONE};
-    }
-    /* The caller may be code that is settled as not yet there, and a `leave` may be run again. */
-    if ((p->kind == IC_OP_CALL && !vm->nmethods[op->nmethod].present) ||
-        (p->kind == IC_OP_LEAVE && vm->threads[op->thread].depth == 0)) {
-        return (ic_result){.status = IC_DONE};
-    }
-    return ic_reference.operations[p->kind](vm, op);
+    o->unvisited &= ~ref_visit_afresh(o->reference, &p->op, slots & ~o->visited);
+    return (ic_result){.status = IC_DONE};
 }
 
 /* Keeps the prediction that has just been written after the others, and returns whether it is new.
@@ -87,12 +52,16 @@ static bool keep_last(open_operation *p) {
     return true;
 }
 
-static void predict_in(outcomes_state *o, open_operation *p, ic_shortage shortage) {
+void outcomes_predict(outcomes_state *o, open_operation *p, ic_shortage shortage) {
+    if (p->unjudged) {
+        return;
+    }
     ic_op op = p->op;
     op.shortage = shortage;
     const prediction *first = p->predictions;
     prediction *next = &p->predictions[p->prediction_count];
-    next->result = run_reference(o, p, &op);
+    o->reference->kept_loaders = o->kept | (o->perhaps_kept & o->run->world.kept);
+    next->result = is_visit(o, p) ? visit(o, p) : ref_run_afresh(o->reference, p->kind, &op);
     next->kept = o->run->world.follower_kept;
     picture_take(&next->state, o->run, o->reference);
     /* A call is in a race if its place in the order matters. */
@@ -103,26 +72,18 @@ static void predict_in(outcomes_state *o, open_operation *p, ic_shortage shortag
     }
 }
 
-void outcomes_predict(outcomes_state *o, open_operation *p) {
-    if (!p->unjudged) {
-        predict_in(o, p, p->op.shortage);
-    }
-}
-
 /* An operation that meets another's work half done may come before it or after it. What needs which
- * memory is the implementation's business. And CodeCache_lock is only tried for a dispatch stub, so
- * to a call any overlap may be a shortage of code (T7). */
-bool outcomes_predict_others(outcomes_state *o, open_operation *p) {
-    bool any = false;
+ * memory, and which dispatch stubs exist, is the implementation's business. And CodeCache_lock is
+ * only tried for a dispatch stub, so to a call any overlap may be a shortage of code (T7). */
+void outcomes_predict_others(outcomes_state *o, open_operation *p) {
     for (settling how = AS_IT_IS; how <= AS_IT_WILL_BE; how++) {
         for (ic_shortage shortage = 0; shortage <= IC_SHORT_OF_CODE; shortage++) {
             bool contended = p->overlaps && p->kind == IC_OP_CALL && shortage == IC_SHORT_OF_CODE;
             bool other = shortage == p->op.shortage
                              ? how != AS_IT_IS
                              : p->op.shortage != IC_SHORT_OF_NOTHING || contended;
-            if (other && !p->unjudged && outcomes_restore(o, how)) {
-                predict_in(o, p, shortage);
-                any = true;
+            if (other && outcomes_restore(o, how)) {
+                outcomes_predict(o, p, shortage);
             }
         }
     }
@@ -130,5 +91,4 @@ bool outcomes_predict_others(outcomes_state *o, open_operation *p) {
         p->predictions[p->prediction_count] = (prediction){.state = *o->seen};
         keep_last(p);
     }
-    return any;
 }
