@@ -1,9 +1,11 @@
 """The changes in examples/changes/ whose header calls them harmless. They share one build."""
 
+import json
 import unittest
 
 from build_support import SOURCE, ScratchTest, build_sh, run
 
+RUNS = 3000
 HARMLESS = [
     patch
     for patch in sorted(SOURCE.glob("examples/changes/*.patch"))
@@ -19,7 +21,7 @@ class HarmlessChangesTest(ScratchTest):
                 command = ["patch", "--dry-run", "--fuzz=0", "-p1", "-d", SOURCE, "-i", patch]
                 self.assert_exit(run(*command), 0)
 
-    def test_together_they_take_other_steps_and_do_no_harm(self):
+    def test_together_they_take_other_steps_to_the_same_outcomes(self):
         options = [word for patch in HARMLESS for word in ("--patch", patch)]
         self.assert_exit(build_sh(*options, "--dir", self.scratch, "--only=libfuzzer-address"), 0)
         replay = [self.scratch / "bin" / "icfuzz", "replay", "--sanitizer", "address"]
@@ -27,6 +29,14 @@ class HarmlessChangesTest(ScratchTest):
         self.assert_exit(run(*replay, SOURCE / "corpus", "--oracle", "outcomes"), 0)
         one = self.write("one.ic", "icfuzz 1\ncompiler compile n0 A.s\nm0 call n0 virtual A\n")
         self.assert_exit(run(*replay, one, "--oracle", "all"), 1, "poll-instead-of-pop_frame")
+
+        out = self.scratch / "out"
+        fuzz = [self.scratch / "bin" / "icfuzz", "fuzz", "--oracle", "outcomes", "--out", out]
+        fuzz += ["--target", "interleaved", "--sanitizer", "address", "--seed", "1", "--jobs", "1"]
+        self.assert_exit(run(*fuzz, "--", f"-runs={RUNS}"), 0)
+        summary = json.loads((out / "summary.json").read_text())
+        self.assertGreaterEqual(summary["inputs"], RUNS)
+        self.assertLess(10 * summary["outcomes"]["unchecked"], summary["outcomes"]["operations"])
 
 
 if __name__ == "__main__":
