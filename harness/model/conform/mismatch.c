@@ -1,137 +1,100 @@
 /* Compares the reference with the trace, and puts a difference into the trace's own words. */
 #include "model/conform/replay.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
-replay_phrase replay_format(const char *format, ...) {
-    replay_phrase phrase;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(phrase.text, sizeof phrase.text, format, arguments);
-    va_end(arguments);
-    return phrase;
+const char *spell_id(const jvm_replay *replay, trace_family family, uint32_t id) {
+    return id == IC_NONE ? "none"
+                         : say("%c%lu", TRACE_FAMILY_LETTERS[family],
+                               g_array_index(replay->trace->numbers[family], guint64, id));
 }
 
-replay_phrase replay_name(const jvm_replay *replay, trace_family family, uint32_t id) {
-    if (id == IC_NONE) {
-        return replay_format("none");
+const char *spell_state(ic_nmethod_state state, bool unloading) {
+    const char *word = trace_state_names[state - IC_NOT_INSTALLED];
+    return unloading ? say("%s+u", word) : word;
+}
+
+const char *spell_site(const jvm_replay *replay, const trace_site_state *state) {
+    const char *target = trace_target_names[state->target];
+    if (state->target == IC_TO_UEP || state->target == IC_TO_VEP) {
+        target = say("%s:%s", target, spell_id(replay, TRACE_NMETHODS, state->index));
+    } else if (state->target == IC_TO_VTABLE_STUB || state->target == IC_TO_ITABLE_STUB) {
+        target = say("%s:%u", target, state->index);
     }
-    return replay_format("%c%u", TRACE_FAMILY_LETTERS[family],
-                         replay->trace->ids[family].numbers[id]);
+    return say("%s/%s%s", target,
+               state->holds != TRACE_NO_ID ? spell_id(replay, state->holds, state->value)
+                                           : say("%d", (int32_t)state->value),
+               state->stub != IC_NONE ? say("@%s", spell_id(replay, TRACE_STUBS, state->stub))
+                                      : "");
 }
 
-replay_phrase replay_state_text(ic_nmethod_state state, bool unloading) {
-    return replay_format("%s%s", trace_state_names[state - IC_NOT_INSTALLED],
-                         unloading ? "+u" : "");
+void replay_fail(jvm_replay *replay, const char *what, const char *expected, const char *observed) {
+    replay->mismatch =
+        g_strdup_printf("%u: mismatch: %s\n  event:    %s\n  expected: %s\n  observed: %s\n",
+                        replay->event->line, what, replay->event->text, expected, observed);
+    longjmp(replay->ended, 1);
 }
 
-static replay_phrase target_text(const jvm_replay *replay, const trace_site_state *state) {
-    const char *name = trace_target_names[state->target];
-    if (state->target == TRACE_TO_MONO || state->target == TRACE_TO_MONOV) {
-        return replay_format("%s:%s", name, replay_name(replay, TRACE_NMETHODS, state->index).text);
+void require(jvm_replay *replay, bool holds, const char *what, const char *expected,
+             const char *observed) {
+    if (!holds) {
+        replay_fail(replay, what, expected, observed);
     }
-    if (state->target == TRACE_TO_VTABLE || state->target == TRACE_TO_ITABLE) {
-        return replay_format("%s:%u", name, state->index);
+}
+
+void require_count(jvm_replay *replay, const char *what, uint32_t expected, uint32_t observed) {
+    if (expected != observed) {
+        replay_fail(replay, what, say("%u", expected), say("%u", observed));
     }
-    return replay_format("%s", name);
 }
 
-static replay_phrase value_text(const jvm_replay *replay, const trace_site_state *state) {
-    if (state->value == TRACE_SENTINEL || state->value == TRACE_ZERO) {
-        return replay_format("%d", state->value == TRACE_ZERO ? 0 : -1);
+void require_id(jvm_replay *replay, const char *what, trace_family family, uint32_t expected,
+                uint32_t observed) {
+    if (expected != observed) {
+        replay_fail(replay, what, spell_id(replay, family, expected),
+                    spell_id(replay, family, observed));
     }
-    return replay_name(replay, state->value == TRACE_A_KLASS ? TRACE_KLASSES : TRACE_HOLDERS,
-                       state->id);
 }
 
-replay_phrase replay_site_text(const jvm_replay *replay, const trace_site_state *state) {
-    bool in_transition = state->stub != IC_NONE;
-    return replay_format("%s/%s%s%s", target_text(replay, state).text,
-                         value_text(replay, state).text, in_transition ? "@" : "",
-                         in_transition ? replay_name(replay, TRACE_STUBS, state->stub).text : "");
-}
-
-bool replay_fail(jvm_replay *replay, const char *what, const char *expected, const char *observed) {
-    *replay->mismatch = (replay_mismatch){replay->event, what, replay_format("%s", expected),
-                                          replay_format("%s", observed)};
-    return false;
-}
-
-bool replay_same_count(jvm_replay *replay, const char *what, uint32_t expected, uint32_t observed) {
-    return expected == observed || replay_fail(replay, what, replay_format("%u", expected).text,
-                                               replay_format("%u", observed).text);
-}
-
-bool replay_same_id(jvm_replay *replay, const char *what, trace_family family, uint32_t expected,
-                    uint32_t observed) {
-    return expected == observed ||
-           replay_fail(replay, what, replay_name(replay, family, expected).text,
-                       replay_name(replay, family, observed).text);
-}
-
-bool replay_is_known(jvm_replay *replay, bool known, trace_family family, uint32_t id) {
-    return known || replay_fail(replay, "an id", "one that exists at this point",
-                                replay_name(replay, family, id).text);
-}
-
-bool replay_is_new(jvm_replay *replay, bool known, trace_family family, uint32_t id) {
-    return !known || replay_fail(replay, "an id", "one that has not been used",
-                                 replay_name(replay, family, id).text);
-}
-
-bool replay_same_state(jvm_replay *replay, const ref_nmethod *nmethod,
-                       trace_nmethod_state observed) {
-    return (nmethod->state == observed.state && nmethod->unloading == observed.unloading) ||
-           replay_fail(replay, "the nmethod's state",
-                       replay_state_text(nmethod->state, nmethod->unloading).text,
-                       replay_state_text(observed.state, observed.unloading).text);
-}
-
-static trace_target target_kind(ic_destination_kind kind) {
-    switch (kind) {
-    case IC_TO_UEP:
-        return TRACE_TO_MONO;
-    case IC_TO_C2I_UNVERIFIED:
-        return TRACE_TO_INTERP;
-    case IC_TO_VTABLE_STUB:
-        return TRACE_TO_VTABLE;
-    case IC_TO_ITABLE_STUB:
-        return TRACE_TO_ITABLE;
-    default:
-        return TRACE_TO_CLEAN;
+void require_known(jvm_replay *replay, bool known, trace_family family, uint32_t id) {
+    if (!known) {
+        replay_fail(replay, "an id", "one that exists at this point", spell_id(replay, family, id));
     }
+}
+
+void require_new(jvm_replay *replay, bool known, trace_family family, uint32_t id) {
+    if (known) {
+        replay_fail(replay, "an id", "one that has not been used", spell_id(replay, family, id));
+    }
+}
+
+void require_state(jvm_replay *replay, const ref_nmethod *nmethod, trace_nmethod_state observed) {
+    require(replay, nmethod->state == observed.state && nmethod->unloading == observed.unloading,
+            "the nmethod's state", spell_state(nmethod->state, nmethod->unloading),
+            spell_state(observed.state, observed.unloading));
 }
 
 uint32_t replay_klass_id(const jvm_replay *replay, const ic_klass *klass) {
     return (uint32_t)(((uintptr_t)klass - (uintptr_t)replay->klasses) / sizeof(replay_klass));
 }
 
-/* The reference's site, as the recorder would have written it. */
-static trace_site_state describe(const jvm_replay *replay, const ref_site *site) {
+void require_site(jvm_replay *replay, const char *what, const ref_site *site,
+                  const trace_site_state *observed) {
+    /* The reference's site, as the recorder would have written it. */
     const ref_cache *cache = ref_effective(replay->vm, site);
-    trace_site_state state = {
-        .target = target_kind(cache->pair.kind),
+    trace_site_state expected = {
+        .target = cache->pair.kind,
         .index = cache->pair.index,
-        .value = cache->pair.value == IC_SENTINEL ? TRACE_SENTINEL : TRACE_ZERO,
+        .holds = TRACE_NO_ID,
+        .value = cache->pair.value == IC_SENTINEL ? UINT32_MAX : 0,
         .stub = cache == &site->raw ? IC_NONE : replay->slot_stubs[site->raw.pair.index],
     };
     if (cache->holder) {
-        state.value = TRACE_A_HOLDER;
-        state.id = (uint32_t)cache->holder->name;
+        expected.holds = TRACE_HOLDERS;
+        expected.value = (uint32_t)cache->holder->name;
     } else if (cache->klass) {
-        state.value = TRACE_A_KLASS;
-        state.id = replay_klass_id(replay, cache->klass);
+        expected.holds = TRACE_KLASSES;
+        expected.value = replay_klass_id(replay, cache->klass);
     }
-    return state;
-}
-
-bool replay_same_site(jvm_replay *replay, const char *what, const ref_site *site,
-                      const trace_site_state *observed) {
-    trace_site_state expected = describe(replay, site);
-    bool same = expected.target == observed->target && expected.index == observed->index &&
-                expected.value == observed->value && expected.id == observed->id &&
-                expected.stub == observed->stub;
-    return same || replay_fail(replay, what, replay_site_text(replay, &expected).text,
-                               replay_site_text(replay, observed).text);
+    if (memcmp(&expected, observed, sizeof expected) != 0) {
+        replay_fail(replay, what, spell_site(replay, &expected), spell_site(replay, observed));
+    }
 }

@@ -6,23 +6,15 @@
 #ifndef HARNESS_MODEL_CONFORM_REPLAY_H
 #define HARNESS_MODEL_CONFORM_REPLAY_H
 
-#include "model/conform/overlap.h"
+#include "engine/say.h"
 #include "model/conform/trace.h"
 
 #include <icfuzz/reference_steps.h>
 
-typedef struct replay_phrase {
-    char text[120];
-} replay_phrase;
+#include <setjmp.h>
 
-typedef struct replay_mismatch {
-    const trace_event *event;
-    const char *what;
-    replay_phrase expected, observed;
-} replay_mismatch;
-
-/* Stops at the first mismatch, and then returns false. */
-bool replay_trace(const jvm_trace *trace, replay_mismatch *mismatch);
+/* Returns null, or "LINE: " and the report of the first mismatch, for the caller to free. */
+char *replay_trace(const jvm_trace *trace);
 
 /* The rest is shared by the files of this folder. Events are named by their index. */
 
@@ -82,10 +74,11 @@ typedef struct replay_safepoint {
 
 typedef struct jvm_replay {
     const jvm_trace *trace;
-    trace_overlap *overlaps;
     uint32_t now;
     const trace_event *event;
-    replay_mismatch *mismatch;
+    replay_thread *thread; /* the event's */
+    char *mismatch;
+    jmp_buf ended; /* by a mismatch */
 
     ic_config config;
     ref_vm *vm;
@@ -113,65 +106,45 @@ typedef struct jvm_replay {
     uint32_t last_sweep, sweep_before_last;
 } jvm_replay;
 
-/* mismatch.c. The first returns false; the others return whether the two sides agree. */
-bool replay_fail(jvm_replay *replay, const char *what, const char *expected, const char *observed);
-bool replay_same_count(jvm_replay *replay, const char *what, uint32_t expected, uint32_t observed);
-bool replay_same_id(jvm_replay *replay, const char *what, trace_family family, uint32_t expected,
-                    uint32_t observed);
-bool replay_same_state(jvm_replay *replay, const ref_nmethod *nmethod,
-                       trace_nmethod_state observed);
-bool replay_same_site(jvm_replay *replay, const char *what, const ref_site *site,
-                      const trace_site_state *observed);
-bool replay_is_known(jvm_replay *replay, bool known, trace_family family, uint32_t id);
-bool replay_is_new(jvm_replay *replay, bool known, trace_family family, uint32_t id);
+/* mismatch.c. A mismatch ends the replay: each of these returns only if the two sides agree. */
+_Noreturn void replay_fail(jvm_replay *replay, const char *what, const char *expected,
+                           const char *observed);
+void require(jvm_replay *replay, bool holds, const char *what, const char *expected,
+             const char *observed);
+void require_count(jvm_replay *replay, const char *what, uint32_t expected, uint32_t observed);
+void require_id(jvm_replay *replay, const char *what, trace_family family, uint32_t expected,
+                uint32_t observed);
+void require_known(jvm_replay *replay, bool known, trace_family family, uint32_t id);
+void require_new(jvm_replay *replay, bool known, trace_family family, uint32_t id);
+void require_state(jvm_replay *replay, const ref_nmethod *nmethod, trace_nmethod_state observed);
+void require_site(jvm_replay *replay, const char *what, const ref_site *site,
+                  const trace_site_state *observed);
 
 uint32_t replay_klass_id(const jvm_replay *replay, const ic_klass *klass);
-replay_phrase replay_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
-replay_phrase replay_name(const jvm_replay *replay, trace_family family, uint32_t id);
-replay_phrase replay_state_text(ic_nmethod_state state, bool unloading);
-replay_phrase replay_site_text(const jvm_replay *replay, const trace_site_state *state);
+const char *spell_id(const jvm_replay *replay, trace_family family, uint32_t id);
+const char *spell_state(ic_nmethod_state state, bool unloading);
+const char *spell_site(const jvm_replay *replay, const trace_site_state *state);
 
-/* Each of these replays the current event, or part of it, and returns false on a mismatch. */
+/* Each replays the current event. */
+#define REPLAYER_DECLARATION(name, word, subject, replayer) void replayer(jvm_replay *replay);
+TRACE_EVENTS(REPLAYER_DECLARATION)
+
+/* replay.c */
+const ic_klass *replay_find_klass(jvm_replay *replay, uint32_t id); /* a live one */
 
 /* replay_nmethods.c */
-ref_nmethod *replay_find_nmethod(jvm_replay *replay, uint32_t id); /* null on a mismatch */
+ref_nmethod *replay_find_nmethod(jvm_replay *replay, uint32_t id);
 /* Whether the nmethod was in this state at some time during the current operation. */
 bool replay_was_in_state(const jvm_replay *replay, uint32_t id, ic_nmethod_state state);
 /* No site may still lead to an nmethod that went out of use between these events. */
-bool replay_check_cleaned(jvm_replay *replay, uint32_t first, uint32_t end,
-                          ic_nmethod_state at_least);
-bool replay_nm_new(jvm_replay *replay);
-bool replay_new_site(jvm_replay *replay);
-bool replay_nm_state(jvm_replay *replay);
-bool replay_nm_unloading(jvm_replay *replay);
-bool replay_nm_patch(jvm_replay *replay);
-bool replay_nm_on_stack(jvm_replay *replay);
-bool replay_nm_flush(jvm_replay *replay);
-bool replay_sweep(jvm_replay *replay);
-
-/* replay_sites.c */
-bool replay_ic(jvm_replay *replay);
+void require_cleaned(jvm_replay *replay, uint32_t first, uint32_t end, ic_nmethod_state at_least);
 
 /* replay_callers.c: whether this caller would have asked for the operation, and with what. */
-bool replay_check_caller(jvm_replay *replay, const ref_site *site);
-
-/* replay_holders.c */
-bool replay_holder_new(jvm_replay *replay);
-bool replay_holder_queue(jvm_replay *replay);
-bool replay_holder_free(jvm_replay *replay);
+void replay_check_caller(jvm_replay *replay, const ref_site *site);
 
 /* replay_safepoints.c */
-bool replay_retire_stub(jvm_replay *replay, uint32_t id);
+void replay_retire_stub(jvm_replay *replay, uint32_t id);
 void replay_release_if_due(jvm_replay *replay);
-bool replay_check_buffer_emptied(jvm_replay *replay);
-bool replay_stub_skip(jvm_replay *replay);
-bool replay_refill(jvm_replay *replay);
-bool replay_buffer_update(jvm_replay *replay);
-bool replay_safepoint_begin(jvm_replay *replay);
-bool replay_safepoint_end(jvm_replay *replay);
-
-static inline replay_thread *replay_current_thread(const jvm_replay *replay) {
-    return &replay->threads[replay->event->thread];
-}
+void require_buffer_emptied(jvm_replay *replay);
 
 #endif

@@ -4,29 +4,7 @@
 
 #include <icfuzz/jdk17.h>
 
-typedef enum trace_kind {
-    TRACE_THREAD,
-    TRACE_KLASS,
-    TRACE_KLASS_UNLOAD,
-    TRACE_NM_NEW,
-    TRACE_SITE,
-    TRACE_NM_STATE,
-    TRACE_NM_UNLOADING,
-    TRACE_NM_PATCH,
-    TRACE_NM_ON_STACK,
-    TRACE_NM_FLUSH,
-    TRACE_IC,
-    TRACE_STUB_SKIP,
-    TRACE_HOLDER_NEW,
-    TRACE_HOLDER_QUEUE,
-    TRACE_HOLDER_FREE,
-    TRACE_ICBUF_REFILL,
-    TRACE_ICBUF_UPDATE,
-    TRACE_SP_BEGIN,
-    TRACE_SP_END,
-    TRACE_SWEEP,
-    TRACE_KINDS
-} trace_kind;
+#include <glib.h>
 
 /* The ids of each family are renumbered from 0, in the order of their first mention. */
 typedef enum trace_family {
@@ -36,27 +14,39 @@ typedef enum trace_family {
     TRACE_STUBS,
     TRACE_HOLDERS,
     TRACE_KLASSES,
-    TRACE_FAMILIES
+    TRACE_FAMILIES,
+    TRACE_NO_ID = TRACE_FAMILIES
 } trace_family;
 
 #define TRACE_FAMILY_LETTERS "tnsbhk"
 
-typedef enum trace_target {
-    TRACE_TO_CLEAN,
-    TRACE_TO_MONO,
-    TRACE_TO_INTERP,
-    TRACE_TO_VTABLE,
-    TRACE_TO_ITABLE,
-    TRACE_TO_MONOV,
-    TRACE_TO_UNKNOWN,
-} trace_target;
+/* X(NAME, word, the family of the id that follows the word, what replays it) */
+#define TRACE_EVENTS(X)                                                  \
+    X(THREAD, "thread", TRACE_NO_ID, replay_new_thread)                  \
+    X(KLASS, "klass", TRACE_KLASSES, replay_new_klass)                   \
+    X(KLASS_UNLOAD, "klass_unload", TRACE_KLASSES, replay_klass_unload)  \
+    X(NM_NEW, "nm_new", TRACE_NMETHODS, replay_nm_new)                   \
+    X(SITE, "site", TRACE_SITES, replay_new_site)                        \
+    X(NM_STATE, "nm_state", TRACE_NMETHODS, replay_nm_state)             \
+    X(NM_UNLOADING, "nm_unloading", TRACE_NMETHODS, replay_nm_unloading) \
+    X(NM_PATCH, "nm_patch", TRACE_NMETHODS, replay_nm_patch)             \
+    X(NM_ON_STACK, "nm_on_stack", TRACE_NMETHODS, replay_nm_on_stack)    \
+    X(NM_FLUSH, "nm_flush", TRACE_NMETHODS, replay_nm_flush)             \
+    X(IC, "ic", TRACE_NO_ID, replay_ic)                                  \
+    X(STUB_SKIP, "stub_skip", TRACE_STUBS, replay_stub_skip)             \
+    X(HOLDER_NEW, "holder_new", TRACE_HOLDERS, replay_holder_new)        \
+    X(HOLDER_QUEUE, "holder_queue", TRACE_HOLDERS, replay_holder_queue)  \
+    X(HOLDER_FREE, "holder_free", TRACE_HOLDERS, replay_holder_free)     \
+    X(ICBUF_REFILL, "icbuf_refill", TRACE_NO_ID, replay_refill)          \
+    X(ICBUF_UPDATE, "icbuf_update", TRACE_NO_ID, replay_buffer_update)   \
+    X(SP_BEGIN, "sp_begin", TRACE_NO_ID, replay_safepoint_begin)         \
+    X(SP_END, "sp_end", TRACE_NO_ID, replay_safepoint_end)               \
+    X(SWEEP, "sweep", TRACE_NO_ID, replay_sweep)
 
-typedef enum trace_value {
-    TRACE_SENTINEL,
-    TRACE_ZERO,
-    TRACE_A_KLASS,
-    TRACE_A_HOLDER,
-} trace_value;
+#define TRACE_ENUMERATOR(name, ...) TRACE_##name,
+typedef enum trace_kind {
+    TRACE_EVENTS(TRACE_ENUMERATOR) TRACE_KINDS
+} trace_kind;
 
 typedef enum trace_operation {
     TRACE_OP_MONO,
@@ -86,28 +76,20 @@ typedef enum trace_reason {
     TRACE_FREED_UNCLAIMED,
 } trace_reason;
 
-/* The words for the values of those enums. Each list ends with null. */
+/* Each list ends with null. A value that no trace can spell has an empty word. */
 extern const char *const trace_kind_names[];
-extern const char *const trace_target_names[];
 extern const char *const trace_operation_names[];
 extern const char *const trace_how_names[];
-extern const char *const trace_caller_names[];
-extern const char *const trace_reason_names[];
-extern const char *const trace_state_names[]; /* from IC_NOT_INSTALLED up */
-
-/* Part of the text, which must outlive the trace. */
-typedef struct trace_word {
-    const char *start;
-    size_t length;
-} trace_word;
+extern const char *const trace_target_names[]; /* by ic_destination_kind */
+extern const char *const trace_state_names[];  /* from IC_NOT_INSTALLED up */
 
 /* Fields that do not apply are 0, so two states are equal if their fields are. */
 typedef struct trace_site_state {
-    trace_target target;
-    uint32_t index; /* an nmethod, or into a table */
-    trace_value value;
-    uint32_t id;   /* the klass or holder */
-    uint32_t stub; /* IC_NONE unless in transition */
+    ic_destination_kind target;
+    uint32_t index;     /* an nmethod, or into a table */
+    trace_family holds; /* a klass, a holder or no id */
+    uint32_t value;     /* that id, or else 0 or -1 */
+    uint32_t stub;      /* IC_NONE unless in transition */
 } trace_site_state;
 
 typedef struct trace_nmethod_state {
@@ -115,16 +97,21 @@ typedef struct trace_nmethod_state {
     bool unloading;
 } trace_nmethod_state;
 
+/* Events are named by their index. */
 typedef struct trace_ic {
     trace_operation operation;
     trace_site_state before, after;
     trace_how how;
     trace_caller caller;
     bool in_use;
+
+    uint32_t began_after;  /* the last event known to precede the operation */
+    uint32_t sequel;       /* the thread's next `ic` or icbuf_refill event, or 0 */
+    uint32_t unseen_stubs; /* slots that operations whose lines come later may have taken by now */
 } trace_ic;
 
 typedef struct trace_event {
-    trace_word text;
+    const char *text;
     uint32_t line;
     trace_kind kind;
     uint32_t thread;
@@ -135,7 +122,7 @@ typedef struct trace_event {
     union {
         trace_ic ic;
         trace_site_state site;
-        trace_word name; /* thread, klass, sp_begin */
+        const char *name; /* thread, klass, sp_begin */
         bool osr;
         bool for_itable;
         trace_reason reason;
@@ -149,35 +136,21 @@ typedef struct trace_event {
     };
 } trace_event;
 
-typedef struct trace_ids {
-    uint32_t count;
-    uint32_t *numbers; /* as written in the text */
-    uint32_t *table;   /* open addressing, from a number to its id */
-    uint32_t table_size;
-} trace_ids;
-
 typedef struct jvm_trace {
     uint32_t stub_slots;
     bool concurrent; /* the collector unloads concurrently, so IC locks are per nmethod */
     trace_event *events;
     uint32_t event_count;
-    trace_ids ids[TRACE_FAMILIES];
+    GArray *numbers[TRACE_FAMILIES]; /* by id: its guint64, as written in the text */
+    GStringChunk *strings;
 } jvm_trace;
 
-typedef struct trace_error {
-    uint32_t line;
-    char message[200];
-} trace_error;
+/* Checks the syntax only. Returns null, or "LINE: what is wrong". Both must be freed. */
+char *trace_parse(const char *text, size_t size, jvm_trace *trace);
+void trace_clear(jvm_trace *trace);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(jvm_trace, trace_clear)
 
-/* Checks the syntax only. The trace must be freed, even if this fails. */
-bool trace_parse(const char *text, size_t size, jvm_trace *trace, trace_error *error);
-void trace_free(jvm_trace *trace);
-
-uint32_t trace_intern(trace_ids *ids, uint32_t number);
-bool trace_word_is(trace_word word, const char *text);
-
-/* As calloc and reallocarray, but they end the process if memory runs out. */
-void *trace_allocate(size_t count, size_t size);
-void *trace_resize(void *memory, size_t count, size_t size);
+/* Fills in the last fields of each trace_ic. */
+void trace_find_overlaps(jvm_trace *trace);
 
 #endif
