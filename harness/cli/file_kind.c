@@ -5,8 +5,13 @@
 #include "frontend/input/text.h"
 
 #include <err.h>
+#include <fnmatch.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+/* What a killed tool may leave of an input that it was adding to a corpus. */
+#define UNFINISHED_COPY HEX4 HEX4 HEX4 HEX4 ".??????"
+#define HEX4 "[0-9a-f][0-9a-f][0-9a-f][0-9a-f]"
 
 /* The share of ASCII that random bytes all but never reach, and our kinds of text always do. */
 static const double ascii_in_legacy_text = 0.9;
@@ -76,12 +81,11 @@ const char *file_kind_noun(file_kind kind) {
 }
 
 bool file_is_from_engine(const char *name, const GString *contents) {
-    static const char *const beginnings[] = {
-        "crash-",     "leak-", "timeout-",        "oom-",
-        "slow-unit-", "id:",   "minimized-from-", "clusterfuzz-testcase"};
+    static const char *const patterns[] = {"crash-*", "leak-*", "timeout-*", "oom-*", "slow-unit-*", "id:*",
+        "minimized-from-*", "clusterfuzz-testcase*", UNFINISHED_COPY};
     g_autofree char *base = g_path_get_basename(name);
-    for (size_t i = 0; i < G_N_ELEMENTS(beginnings); i++) {
-        if (g_str_has_prefix(base, beginnings[i])) {
+    for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++) {
+        if (fnmatch(patterns[i], base, 0) == 0) {
             return true;
         }
     }

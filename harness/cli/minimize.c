@@ -78,9 +78,11 @@ int command_minimize(int argc, char **argv) {
     double start = seconds_now();
     size_t runs = shrinking_run(&crew, &in, &failure, shrink_records);
     input_file_save(output, &in, kind, shrinking_comment(&failure));
-    printf("%s: %zu record%s, after %zu runs in %.1f s%s\nsignature: %s\nexplain: %s\n",
+    g_auto(verdict) small = trial_run(&crew, &in, &failure.setup, TRIAL_SEVERITY);
+    printf("%s: %zu record%s, after %zu runs in %.1f s%s\nsignature: %s\n%sexplain: %s\n",
            printable(output), in.count, plural(in.count), runs, seconds_now() - start,
            interrupted() ? " (interrupted: the best so far)" : "", failure.signature,
+           severity_in_report(small.report),
            setup_command("explain", output, false, &failure.setup));
     return EXIT_CLEAN;
 }

@@ -43,8 +43,8 @@ static int replay_file(request *asked, const char *file) {
     if (form == FORM_UNREADABLE) {
         return EXIT_USAGE;
     }
-    g_auto(verdict) result = trial_until_failure(
-        &asked->crew, &in, &asked->choices, TRIAL_SYMBOLIZE | (asked->trace ? TRIAL_JOURNAL : 0));
+    g_auto(verdict) result = trial_until_failure(&asked->crew, &in, &asked->choices,
+                                                 TRIAL_SHOWN | (asked->trace ? TRIAL_JOURNAL : 0));
     if (asked->trace) {
         print_trace(file, &in, &result);
     }

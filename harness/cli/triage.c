@@ -14,6 +14,7 @@ typedef struct group {
     const char *smallest;
     size_t records; /* of the smallest */
     setup setup;    /* on which the smallest fails */
+    const char *severity; /* the gravest, or null */
 } group;
 
 typedef struct sorting {
@@ -47,7 +48,7 @@ static void sort_file(sorting *sorted, char *file) {
         g_ptr_array_add(sorted->unreadable, file);
         return;
     }
-    g_auto(verdict) result = trial_until_failure(&sorted->crew, &in, &sorted->choices, 0);
+    g_auto(verdict) result = trial_until_failure(&sorted->crew, &in, &sorted->choices, TRIAL_SEVERITY);
     if (result.signature == NULL) {
         bool idle = input_file_tested_nothing(file, form, &in);
         g_ptr_array_add(idle ? sorted->unreadable : sorted->passed, file);
@@ -56,7 +57,11 @@ static void sort_file(sorting *sorted, char *file) {
     group *g = group_for(sorted->groups, result.signature);
     g_ptr_array_add(g->files, file);
     if (in.count < g->records) {
-        *g = (group){g->signature, g->files, file, in.count, result.setup};
+        *g = (group){g->signature, g->files, file, in.count, result.setup, g->severity};
+    }
+    /* The gravest is also the first in the alphabet. */
+    if (g->severity == NULL || g_strcmp0(result.severity, g->severity) < 0) {
+        g->severity = result.severity;
     }
 }
 
@@ -74,8 +79,8 @@ static void print_json(const sorting *sorted) {
     for (size_t i = 0; i < sorted->groups->len; i++) {
         const group *g = &g_array_index(sorted->groups, group, i);
         json_t *item = setup_json(&g->setup);
-        json_object_update_new(item, json_pack("{so si so si so}", "signature",
-                                               json_text(g->signature), "count", g->files->len,
+        json_object_update_new(item, json_pack("{so so si so si so}", "signature",
+                                               json_text(g->signature), "severity", json_text(g->severity), "count", g->files->len,
                                                "smallest", json_text(g->smallest), "records",
                                                (int)g->records, "files", json_texts(g->files)));
         json_array_append_new(groups, item);
@@ -92,6 +97,9 @@ static void print_groups(const sorting *sorted, unsigned total) {
         printf("%5u  %s\n       smallest: %s (%zu record%s)\n       replay:   %s\n", g->files->len,
                g->signature, printable(g->smallest), g->records, plural(g->records),
                setup_command("replay", g->smallest, sorted->binary, &g->setup));
+        if (g->severity != NULL) {
+            printf("       severity: %s\n", g->severity);
+        }
     }
     printf("%u failed with %u signature%s, %u passed, %u unreadable; tried",
            total - sorted->passed->len - sorted->unreadable->len, sorted->groups->len,

@@ -57,7 +57,9 @@ static const char *save_schedule(const tally *found, const char *output) {
         input_file_save(output, &found->failure, input_file_kind(output), comment);
         return output;
     }
-    const char *folder = access(".", W_OK) == 0 ? "" : interned("%s/", g_get_tmp_dir());
+    char probe[] = ".icfuzz-XXXXXX";
+    bool writable = g_mkdtemp(probe) != NULL && rmdir(probe) == 0;
+    const char *folder = writable ? "" : interned("%s/", g_get_tmp_dir());
     g_autofree char *name = input_name(&found->failure);
     g_autoptr(GString) text = input_contents(&found->failure, FILE_SCENARIO, comment);
     return file_write_new(interned("%sexplore-%.8s", folder, name), ".ic", text);
@@ -75,7 +77,7 @@ static int report_failure(const setup *how, tally *found, const char *output) {
         return EXIT_BROKEN;
     }
     shrinking_run(&crew, &found->failure, &result, shrink_schedule);
-    g_auto(verdict) shown = trial_run(&crew, &found->failure, how, TRIAL_SYMBOLIZE);
+    g_auto(verdict) shown = trial_run(&crew, &found->failure, how, TRIAL_SHOWN);
     fputs(shown.report, stdout);
     print_totals("FAILED", found);
     const char *name = save_schedule(found, output);

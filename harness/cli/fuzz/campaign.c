@@ -68,6 +68,8 @@ void campaign_open(campaign *c) {
     c->findings = g_ptr_array_new_with_free_func(finding_free);
     c->collected = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     c->earlier = json_array();
+    c->survival =
+        c->plan.keep_going && !c->plan.engine->outlives_findings ? SURVIVAL_NOT_YET : SURVIVAL_OFF;
     c->errors = g_ptr_array_new_with_free_func(g_free);
     read_inputs(c);
     const char *logs = claim_output(&c->plan);
@@ -114,18 +116,19 @@ static bool is_over(campaign *c) {
 }
 
 /* Failing inputs are kept from AFL++, which would pass over them in silence, and from a libFuzzer
- * that is to keep going, which would have to start again for each. */
+ * that is to keep going, unless it can survive them: it would have to start again for each. */
 static void fill_pool(campaign *c) {
     bool screen = c->plan.engine->outlives_findings || c->plan.keep_going;
-    double limit = screen && c->plan.seconds != 0 ? c->plan.seconds * screening_share : G_MAXDOUBLE;
+    double limit = c->plan.seconds != 0 ? c->plan.seconds * screening_share : G_MAXDOUBLE;
     input in;
-    while (c->pool.taken < c->for_engines && !is_over(c) && c->seconds < limit) {
+    while (c->pool.taken < c->for_engines && !is_over(c) && !(screen && c->seconds > limit)) {
         terminal_show_status(STDOUT_FILENO, "checking the seeds and the corpus: %u of %u",
                              c->pool.taken, c->for_engines);
         pool_take(&c->pool, &in);
         if (!screen || findings_check(c, &in) == NULL) {
             pool_put(&c->pool, &in);
         }
+        screen &= c->survival != SURVIVAL_ON;
     }
     if (screen) { /* AFL++ cannot start from nothing */
         input_decode(&in, (const uint8_t *)"", 0, &icfuzz_implementation);
@@ -150,6 +153,7 @@ static void start_job(campaign *c, job *j) {
     bool spent =
         j->launches > 0 && c->plan.runs >= 0 && j->totals->inputs >= (uint64_t)c->plan.runs;
     if (!spent && !is_over(c)) {
+        j->outbox->survive = c->survival == SURVIVAL_ON;
         launch how = c->plan.engine->command(c, j);
         job_start(j, &how);
     }
@@ -212,9 +216,11 @@ static void watch_job(campaign *c, job *j, bool look) {
             e->collect(c, j);
         }
     }
+    /* Between inputs, as when it loads the pool, it is not stalled. */
     uint64_t progress = j->outbox->running ? j->totals->inputs : (uint64_t)g_get_monotonic_time();
     if (j->process != 0 && !j->paused && !e->outlives_findings &&
         watchdog_look(&j->dog, progress) > j->setup.timeout) {
+        j->timed_out = true;
         job_signal(j, SIGKILL);
     }
 }

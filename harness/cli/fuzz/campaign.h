@@ -36,6 +36,7 @@ typedef struct finding {
     const char *reproducer; /* the file with that input */
     const char *report;     /* the file with what it prints */
     bool minimized;
+    const char *severity; /* of the minimised input, as in a verdict */
 } finding;
 
 typedef struct campaign {
@@ -49,6 +50,13 @@ typedef struct campaign {
     GPtrArray *findings;
     GHashTable *collected; /* the files of AFL++'s findings */
     json_t *earlier;       /* what became of each finding of an earlier run */
+    /* Surviving a finding costs the check for leaks from malloc, so it waits for the first one. It
+     * ends for good if an abandoned run proves to spoil the next. */
+    enum {
+        SURVIVAL_NOT_YET,
+        SURVIVAL_ON,
+        SURVIVAL_OFF
+    } survival;
     size_t seeds;
     size_t resumed; /* inputs that the corpus began with */
     double started;

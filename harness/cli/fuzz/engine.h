@@ -21,8 +21,8 @@ struct engine {
     launch (*command)(const campaign *c, const job *j);
     /* Where it leaves new inputs. */
     const char *(*queue)(const campaign *c, const job *j);
-    /* Records the failures that it has met since the last call, and returns whether one ended its
-     * process. Unless it outlives findings, it is called once for each process, at the end. */
+    /* Records the failures that it has met since the last call, and returns whether one has ended
+     * its process. Unless it outlives findings, it is called once for each process, at the end. */
     bool (*collect)(campaign *c, job *j);
     bool (*has_mutated)(const campaign *c, const job *j);
     /* Optional: the percentage of edges that behave alike on repeated runs, or a negative. */

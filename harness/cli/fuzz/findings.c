@@ -46,6 +46,10 @@ finding *findings_add(campaign *c, const input *in, const verdict *failure) {
                        campaign_stats(c, NULL).inputs, .files = g_ptr_array_new()};
         g_ptr_array_add(c->findings, f);
     }
+    if (c->survival == SURVIVAL_NOT_YET && failure->setup.target != RUN_THREADS &&
+        signature_is_from_oracle(f->signature)) {
+        c->survival = SURVIVAL_ON;
+    }
     bool first = f->count++ == 0;
     if (f->files->len == FILES_PER_SIGNATURE) {
         return f;
@@ -75,12 +79,35 @@ void findings_add_unnamed(campaign *c, const input *in, const setup *how, const 
     findings_add(c, in, result.signature != NULL ? &result : &unrepeated);
 }
 
+finding *findings_confirm(campaign *c, const input *in, const job *j) {
+    g_auto(verdict) result = trial_run(&c->crew, in, &j->setup, 0);
+    if (result.signature != NULL) {
+        return findings_add(c, in, &result);
+    }
+    if (c->survival == SURVIVAL_ON && !interrupted()) {
+        puts(
+            "an input failed after an abandoned run, and passes alone: the implementation may keep "
+            "state between runs, so from here each finding gets a new process");
+        c->survival = SURVIVAL_OFF;
+    }
+    job_signal(j, SIGKILL);
+    return NULL;
+}
+
 const char *findings_check(campaign *c, const input *in) {
     g_auto(verdict) result = trial_until_failure(&c->crew, in, &c->plan.setups, 0);
     if (result.signature != NULL) {
         findings_add(c, in, &result);
     }
     return result.signature;
+}
+
+/* AFL++ saves the inputs that crash or hang, but takes an exit for a pass. */
+static void collect_exit(campaign *c, const input *in, const job *j) {
+    g_auto(verdict) result = trial_run(&c->crew, in, &j->setup, 0);
+    if (result.signature != NULL && g_str_has_prefix(result.signature, "exit-")) {
+        findings_add(c, in, &result);
+    }
 }
 
 void findings_collect(campaign *c, job *j) {
@@ -90,11 +117,15 @@ void findings_collect(campaign *c, job *j) {
         }
         input in;
         input_decode(&in, slot->first.bytes, slot->first.size, &icfuzz_implementation);
-        atomic_exchange(&slot->count, 0);
-        /* AFL++ saves the inputs that crash or hang, and takes an exit for a pass. */
-        g_auto(verdict) result = trial_run(&c->crew, &in, &j->setup, 0);
-        if (result.signature != NULL && g_str_has_prefix(result.signature, "exit-")) {
-            findings_add(c, &in, &result);
+        finding *f = finding_named(c, g_intern_string(slot->signature));
+        uint64_t count = atomic_exchange(&slot->count, 0);
+        if (!j->outbox->survive) {
+            collect_exit(c, &in, j);
+        } else if (f != NULL && f->files->len == FILES_PER_SIGNATURE &&
+                   g_bit_storage(f->count + count) == g_bit_storage(f->count)) {
+            f->count += count; /* it is confirmed each time that the count doubles */
+        } else if ((f = findings_confirm(c, &in, j)) != NULL) {
+            f->count += count - 1;
         }
     }
 }
@@ -143,8 +174,9 @@ static void minimize(campaign *c, finding *f) {
     f->reproducer = file_write_new(stem_for(c, f, "minimized"), ".ic", text);
     f->minimized = true;
 
-    g_auto(verdict) shown = trial_run(&c->crew, &f->smallest, &f->setup, TRIAL_SYMBOLIZE);
+    g_auto(verdict) shown = trial_run(&c->crew, &f->smallest, &f->setup, TRIAL_SHOWN);
     if (shown.signature != NULL) {
+        f->severity = shown.severity;
         save_report(c, f, shown.report);
     }
 }

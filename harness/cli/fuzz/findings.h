@@ -8,6 +8,9 @@
 finding *findings_add(campaign *c, const input *in, const verdict *failure);
 /* Replays the input to learn its signature. `report` is for one that then passes. */
 void findings_add_unnamed(campaign *c, const input *in, const setup *how, const char *report);
+/* The same for a failure in a process that has survived others. If the input passes, the jobs stop
+ * surviving findings, and the result is null. */
+finding *findings_confirm(campaign *c, const input *in, const job *j);
 /* Runs the input on each setup. If it fails, adds it and returns its signature. */
 const char *findings_check(campaign *c, const input *in);
 /* Empties the slots of the job's outbox. */

@@ -43,7 +43,7 @@ void job_start(job *j, launch *how) {
     launch_set(how, "ICFUZZ_ORACLE", oracle_level_names[j->setup.oracle]);
     j->outbox->running = false;
     j->process = process_start(how);
-    j->paused = false;
+    j->paused = j->timed_out = false;
     j->launches++;
 }
 

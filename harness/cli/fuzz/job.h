@@ -21,6 +21,7 @@ typedef struct job {
     pid_t process; /* 0 if none is running */
     int wait_status;
     bool paused;
+    bool timed_out;
     watchdog dog;
     unsigned launches;
     uint64_t peak_kb;

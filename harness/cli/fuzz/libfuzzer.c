@@ -18,6 +18,7 @@ launch libfuzzer_launch(const setup *on) {
     strings_add(how.arguments, "-exact_artifact_path=%s/artifact", scratch_folder());
     /* The tool keeps the time: libFuzzer's clock would run on while it is suspended. */
     strings_add(how.arguments, "-timeout=0");
+    strings_add(how.arguments, "-report_slow_units=%d", INT_MAX);
     strings_add(how.arguments, "-rss_limit_mb=%d", MEMORY_LIMIT_MB);
     strings_add(how.arguments, "-print_funcs=0");
     /* libFuzzer's handlers print and allocate, which is not safe in the middle of an input. */
@@ -98,6 +99,10 @@ static launch command(const campaign *c, const job *j) {
         strings_add(how.arguments, "-dict=%s", shared_path("dicts/records.dict"));
     }
     strings_add(how.arguments, "-reload=%d", c->job_count > 1);
+    if (j->outbox->survive) { /* an abandoned run frees nothing */
+        strings_add(how.arguments, "-detect_leaks=0");
+        launch_set(&how, "LSAN_OPTIONS", "detect_leaks=0");
+    }
     if (c->plan.runs >= 0) {
         /* It counts the pool and an empty input among the runs, and they must not use them up. */
         uint64_t loaded = MAX(c->pool.size, 1) + 1;
@@ -117,8 +122,9 @@ static const char *queue(const campaign *c, G_GNUC_UNUSED const job *j) {
 
 static bool collect(campaign *c, job *j) {
     g_autofree char *log = job_log_tail(j);
-    const char *signature = signature_in_report(log);
-    if (j->dog.stalled > j->setup.timeout && signature == NULL) {
+    bool survives = j->outbox->survive; /* and so has the reports of other inputs in its log */
+    const char *signature = survives ? NULL : signature_in_report(log);
+    if (j->timed_out && signature == NULL) {
         signature = SIGNATURE_TIMEOUT;
     } else if (strstr(log, "ERROR: libFuzzer: out-of-memory") != NULL && signature == NULL) {
         signature = SIGNATURE_OUT_OF_MEMORY;
@@ -127,11 +133,13 @@ static bool collect(campaign *c, job *j) {
     bool saved = j->wait_status != 0 && strstr(log, "Test unit written") != NULL;
     bool exited = j->outbox->running && WIFEXITED(j->wait_status);
     if (death_is_no_finding(j->wait_status, log) || !(signature != NULL || saved || exited)) {
-        return false;
+        return survives && c->survival == SURVIVAL_OFF; /* it was ended to start afresh */
     }
     input in;
     input_decode(&in, j->outbox->latest.bytes, j->outbox->latest.size, &icfuzz_implementation);
-    if (signature == NULL) {
+    if (survives) {
+        findings_confirm(c, &in, j);
+    } else if (signature == NULL) {
         findings_add_unnamed(c, &in, &j->setup, log);
     } else {
         findings_add(c, &in, &(verdict){j->setup, g_intern_string(signature), .report = log});

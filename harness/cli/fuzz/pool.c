@@ -12,7 +12,7 @@ pool pool_open(const char *name) {
     pool p = {
         .folder = interned("%s/%s", scratch_folder(), name),
         .members = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-        .harvested = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .harvested = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .waiting = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
     };
     folder_make(p.folder);
@@ -120,12 +120,14 @@ void pool_harvest(pool *p, const char *engine_folder, const char *corpus) {
             in.count == 0) {
             continue;
         }
-        char *copy = admit(p, &in, file) ? file_in(corpus, &in) : NULL;
-        if (copy != NULL) {
-            input_file_save(copy, &in, FILE_BINARY, NULL);
+        const char *copy = NULL;
+        if (admit(p, &in, file)) {
+            g_autofree char *stem = file_in(corpus, &in);
+            g_autoptr(GString) bytes = input_contents(&in, FILE_BINARY, NULL);
+            copy = file_write_new(stem, "", bytes);
             p->kept++;
         }
-        g_hash_table_insert(p->harvested, g_steal_pointer(&file), copy);
+        g_hash_table_insert(p->harvested, g_steal_pointer(&file), (void *)copy);
     }
 }
 

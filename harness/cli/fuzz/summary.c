@@ -128,10 +128,6 @@ int summary_exit_status(const campaign *c) {
     return c->findings->len > 0 ? EXIT_FINDING : EXIT_CLEAN;
 }
 
-static json_t *json_count(uint64_t count) {
-    return json_integer((json_int_t)count);
-}
-
 static json_t *json_seconds(double seconds) {
     return json_real(round(seconds * 1e3) / 1e3);
 }
@@ -142,7 +138,7 @@ static json_t *events_json(const stats *totals) {
     for (unsigned i = 0; i < MILESTONE_COUNT; i++) {
         const char *word = vocabulary_word(OPERAND_MILESTONE, i);
         if (totals->events[i] > 0) {
-            json_object_set_new(reached, word, json_count(totals->events[i]));
+            json_object_set_new(reached, word, json_integer((json_int_t)totals->events[i]));
         } else {
             json_array_append_new(missed, json_string(word));
         }
@@ -158,27 +154,17 @@ static json_t *points_json(const stats *totals) {
             json_array_append_new(missed, json_text(impl->points[i].name));
         }
     }
-    return json_pack("{so so so so}", "declared", json_count(impl->point_count), "reached",
-                     json_count(own_points(totals->arrivals)), "preempted_at",
-                     json_count(own_points(totals->parked_at)), "not_reached", missed);
+    return json_pack("{sI sI sI so}", "declared", impl->point_count, "reached", own_points(totals->arrivals), "preempted_at", own_points(totals->parked_at), "not_reached", missed);
 }
 
 static void add_totals(json_t *object, const campaign *c, const setup *only) {
     stats totals = campaign_stats(c, only);
-    json_object_set_new(object, "inputs", json_count(totals.inputs));
-    json_object_set_new(object, "inputs_per_second", json_count(rate(c, totals.inputs)));
-    json_object_set_new(object, "records", json_count(totals.records));
-    json_object_set_new(object, "steps", json_count(totals.steps));
-    json_object_set_new(object, "site_transitions", json_count(totals.site_transitions));
-    json_object_set_new(object, "preemptions", json_count(totals.preemptions));
-    json_object_set_new(object, "peak_memory_mb", json_count(peak_mb(c, only)));
-    json_object_set_new(object, "events", counts_events(c) ? events_json(&totals) : json_null());
-    json_object_set_new(object, "outcomes",
-                        totals.operations == 0
-                            ? json_null()
-                            : json_pack("{so so}", "operations", json_count(totals.operations),
-                                        "unchecked", json_count(totals.unchecked)));
-    json_object_set_new(object, "points", points_json(&totals));
+    json_t *outcomes = totals.operations == 0 ? json_null() : json_pack("{sI sI}", "operations", totals.operations, "unchecked", totals.unchecked);
+    json_object_update_new(object, json_pack("{sI sI sI sI sI sI sI so so so}", "inputs", totals.inputs,
+        "inputs_per_second", rate(c, totals.inputs), "records", totals.records, "steps", totals.steps,
+        "site_transitions", totals.site_transitions, "preemptions", totals.preemptions,
+        "peak_memory_mb", peak_mb(c, only), "events", counts_events(c) ? events_json(&totals) : json_null(),
+"outcomes", outcomes, "points", points_json(&totals)));
 }
 
 static json_t *setups_json(const campaign *c) {
@@ -201,31 +187,27 @@ static json_t *findings_json(const campaign *c) {
     for (size_t i = 0; i < c->findings->len; i++) {
         const finding *f = c->findings->pdata[i];
         json_t *item = setup_json(&f->setup);
-        json_object_set_new(item, "signature", json_text(f->signature));
-        json_object_set_new(item, "seconds", json_seconds(f->seconds));
-        json_object_set_new(item, "inputs", json_count(f->inputs));
-        json_object_set_new(item, "count", json_count(f->count));
-        json_object_set_new(item, "files", json_texts(f->files));
-        json_object_set_new(item, "minimized", json_text(f->minimized ? f->reproducer : NULL));
-        json_object_set_new(item, "records", json_count(f->smallest.count));
-        json_object_set_new(item, "report", json_text(f->report));
+        json_object_update_new(item, json_pack("{so so so sI sI so so sI so}", "signature", json_text(f->signature),
+            "severity", json_text(f->severity), "seconds", json_seconds(f->seconds), "inputs", f->inputs, "count", f->count,
+            "files", json_texts(f->files), "minimized", json_text(f->minimized ? f->reproducer : NULL),
+            "records", f->smallest.count, "report", json_text(f->report)));
         json_array_append_new(list, item);
     }
     return list;
 }
 
 void summary_save(const campaign *c) {
-    json_t *all = json_pack("{ss so ss so so sb si so}", "version", ICFUZZ_VERSION,
+    json_t *all = json_pack("{ss so ss sI so sb si so}", "version", ICFUZZ_VERSION,
                             "implementation", json_text(icfuzz_implementation.name), "engine",
-                            c->plan.engine->name, "seed", json_count(c->plan.seed), "seconds",
+                            c->plan.engine->name, "seed", (json_int_t)c->plan.seed, "seconds",
                             json_seconds(c->seconds), "interrupted", c->interrupted, "exit_status",
                             summary_exit_status(c), "errors", json_texts(c->errors));
     json_object_set_new(all, "findings", findings_json(c));
     json_object_set(all, "earlier_findings", c->earlier);
     json_object_set_new(all, "corpus",
-                        json_pack("{so so so so si}", "folder", json_text(c->plan.corpus), "seeds",
-                                  json_count(c->seeds), "resumed", json_count(c->resumed), "size",
-                                  json_count(corpus_size(c)), "not_run", not_run(c)));
+                        json_pack("{so sI sI sI si}", "folder", json_text(c->plan.corpus), "seeds",
+                                  c->seeds, "resumed", c->resumed, "size",
+                                  corpus_size(c), "not_run", not_run(c)));
     add_totals(all, c, NULL);
     json_object_set_new(all, "setups", setups_json(c));
     g_autoptr(GString) text = json_lines(all);

@@ -16,12 +16,21 @@ const char *signature_in_report(const char *report) {
     return NULL;
 }
 
+const char *severity_in_report(const char *report) {
+    const char *line = strstr(report, "\nseverity: ");
+    return line != NULL ? interned("%.*s\n", (int)strcspn(line + 1, "\n"), line + 1) : "";
+}
+
 const char *signature_of_death(int wait_status) {
     if (WIFSIGNALED(wait_status)) {
         const char *name = sigabbrev_np(WTERMSIG(wait_status));
         return interned("signal-%s", name != NULL ? name : "unknown");
     }
     return interned("exit-%d", WEXITSTATUS(wait_status));
+}
+
+bool signature_is_from_oracle(const char *signature) {
+    return strchr(signature, ':') != NULL && !g_str_has_prefix(signature, "sanitizer:");
 }
 
 bool signature_is_limit(const char *signature) {

@@ -9,8 +9,12 @@
 
 /* That of the first `signature:` line, or null. */
 const char *signature_in_report(const char *report);
+/* Its `severity:` line, or "". */
+const char *severity_in_report(const char *report);
 /* For a process that ended without such a line. */
 const char *signature_of_death(int wait_status);
+/* Whether an oracle of the harness gave it, so that the process could have gone on. */
+bool signature_is_from_oracle(const char *signature);
 /* A time-out or running out of memory, which take seconds to show. */
 bool signature_is_limit(const char *signature);
 

@@ -134,6 +134,43 @@ static verdict run_once(worker *w, const input *in, const setup *how, unsigned w
     return result;
 }
 
+static bool is_harm(const char *signature) {
+    return !signature_is_from_oracle(signature) || g_str_has_prefix(signature, "safety:");
+}
+
+/* A run ends at its first difference, so only runs at lower levels show what that leads to. */
+static void add_severity(workers *crew, const input *in, verdict *result) {
+    input bare = *in;
+    bare.expectation_count = 0;
+    setup lower = result->setup;
+    const char *gravest = result->signature;
+    for (int step = 0; step < 2 && gravest != NULL && !is_harm(gravest); step++) {
+        lower.oracle = step == 0 ? ORACLE_OUTCOMES : ORACLE_SAFETY;
+        g_auto(verdict) next = trial_run(crew, &bare, &lower, 0);
+        gravest = step == 0 || next.signature != NULL ? next.signature : gravest;
+    }
+    if (interrupted() || g_str_equal(result->signature, "safety:expectation")) {
+        return;
+    }
+    const char *detail = "on this input, nothing that a caller could observe differs";
+    result->severity = "steps only";
+    if (gravest != NULL) {
+        result->severity = is_harm(gravest) ? "harm" : "outcomes";
+        detail =
+            interned("%s (%s)",
+                     is_harm(gravest)
+                         ? "it fails with no reference to compare with"
+                         : "a caller could observe a difference, which on this input does no harm",
+                     gravest);
+    }
+    const char *line = interned("signature: %s\n", result->signature);
+    GString *report = g_string_new(result->report);
+    g_string_replace(report, line,
+                     interned("%sseverity:  %s: %s\n", line, result->severity, detail), 1);
+    g_free(result->report);
+    result->report = g_string_free(report, false);
+}
+
 verdict trial_run(workers *crew, const input *in, const setup *how, unsigned wishes) {
     bool symbolize = (wishes & TRIAL_SYMBOLIZE) != 0;
     worker *w = &(symbolize ? crew->symbolizing : crew->plain)[how->sanitizer];
@@ -145,6 +182,9 @@ verdict trial_run(workers *crew, const input *in, const setup *how, unsigned wis
     for (int i = 1; i < attempts && result.signature == NULL && !interrupted(); i++) {
         verdict_clear(&result);
         result = run_once(w, in, how, wishes);
+    }
+    if ((wishes & TRIAL_SEVERITY) != 0 && result.signature != NULL && how->oracle == ORACLE_ALL) {
+        add_severity(crew, in, &result);
     }
     return result;
 }

@@ -10,6 +10,8 @@ enum {
     TRIAL_JOURNAL = 1 << 0,
     TRIAL_PRESS_ON = 1 << 1,  /* see run_options */
     TRIAL_SYMBOLIZE = 1 << 2, /* names in stacks: far slower, so only for a report that is shown */
+    TRIAL_SEVERITY = 1 << 3,  /* takes up to two more runs */
+    TRIAL_SHOWN = TRIAL_SYMBOLIZE | TRIAL_SEVERITY,
 };
 
 enum {
@@ -19,8 +21,11 @@ enum {
 typedef struct verdict {
     setup setup;
     const char *signature; /* null if it passed, or if the tool was interrupted meanwhile */
-    char *report;          /* all that the run printed; if it failed, with a `signature:` line */
-    run_journal *journal;  /* null without TRIAL_JOURNAL */
+    /* With TRIAL_SEVERITY, if it failed at --oracle all: "steps only", "outcomes" or "harm". The
+     * report then says so too. */
+    const char *severity;
+    char *report;         /* all that the run printed; if it failed, with a `signature:` line */
+    run_journal *journal; /* null without TRIAL_JOURNAL */
 } verdict;
 
 void verdict_clear(verdict *result);

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum {
     POINT_CALL = IC_FIRST_POINT,
@@ -20,6 +21,7 @@ typedef struct faulty {
 } faulty;
 
 static void *volatile sink;
+static bool spoilt; /* by a run that failed, and for every later one in this process */
 
 static bool fault_is(const char *name) {
     const char *fault = getenv("FAULT");
@@ -28,6 +30,9 @@ static bool fault_is(const char *name) {
 
 static void *create(const ic_config *config, const ic_host *host) {
     (void)config;
+    if (spoilt) {
+        abort();
+    }
     faulty *vm = ic_alloc(sizeof *vm, "vm");
     if (vm != NULL) {
         vm->host = host;
@@ -72,6 +77,16 @@ static ic_result fire(void *context, const ic_op *op) {
     }
     if (fault_is("abort")) {
         abort();
+    }
+    if (fault_is("_exit")) {
+        _exit(0);
+    }
+    if (fault_is("exit")) {
+        exit(3);
+    }
+    if (fault_is("spoil")) {
+        spoilt = true;
+        ic_alloc(1, "lost");
     }
     if (fault_is("leak")) {
         sink = malloc(1);
