@@ -81,8 +81,10 @@ const char *file_kind_noun(file_kind kind) {
 }
 
 bool file_is_from_engine(const char *name, const GString *contents) {
-    static const char *const patterns[] = {"crash-*", "leak-*", "timeout-*", "oom-*", "slow-unit-*", "id:*",
-        "minimized-from-*", "clusterfuzz-testcase*", UNFINISHED_COPY};
+    static const char *const patterns[] = {
+        "crash-*",      "leak-*", "timeout-*",        "oom-*",
+        "slow-unit-*",  "id:*",   "minimized-from-*", "clusterfuzz-testcase*",
+        UNFINISHED_COPY};
     g_autofree char *base = g_path_get_basename(name);
     for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++) {
         if (fnmatch(patterns[i], base, 0) == 0) {

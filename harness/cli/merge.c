@@ -73,7 +73,7 @@ int command_merge(int argc, char **argv) {
     }
     workers crew = {0};
     size_t failing = leave_out_failing(&crew, &offered, &choices);
-    if (failing == 0 && offered.size == 0) {
+    if (failing == 0 && g_hash_table_size(offered.harvested) == 0) {
         errx(EXIT_BROKEN, "no input was run: the sources have no %s",
              sources ? "records" : "files");
     }

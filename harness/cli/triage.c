@@ -12,8 +12,8 @@ typedef struct group {
     const char *signature;
     GPtrArray *files;
     const char *smallest;
-    size_t records; /* of the smallest */
-    setup setup;    /* on which the smallest fails */
+    size_t records;       /* of the smallest */
+    setup setup;          /* on which the smallest fails */
     const char *severity; /* the gravest, or null */
 } group;
 
@@ -48,7 +48,8 @@ static void sort_file(sorting *sorted, char *file) {
         g_ptr_array_add(sorted->unreadable, file);
         return;
     }
-    g_auto(verdict) result = trial_until_failure(&sorted->crew, &in, &sorted->choices, TRIAL_SEVERITY);
+    g_auto(verdict) result =
+        trial_until_failure(&sorted->crew, &in, &sorted->choices, TRIAL_SEVERITY);
     if (result.signature == NULL) {
         bool idle = input_file_tested_nothing(file, form, &in);
         g_ptr_array_add(idle ? sorted->unreadable : sorted->passed, file);
@@ -80,7 +81,8 @@ static void print_json(const sorting *sorted) {
         const group *g = &g_array_index(sorted->groups, group, i);
         json_t *item = setup_json(&g->setup);
         json_object_update_new(item, json_pack("{so so si so si so}", "signature",
-                                               json_text(g->signature), "severity", json_text(g->severity), "count", g->files->len,
+                                               json_text(g->signature), "severity",
+                                               json_text(g->severity), "count", g->files->len,
                                                "smallest", json_text(g->smallest), "records",
                                                (int)g->records, "files", json_texts(g->files)));
         json_array_append_new(groups, item);

@@ -27,7 +27,7 @@ class AflTest(ToolTest):
             self.assertIn(phrase, logs[0].read_text(errors="replace"))
 
         self.assertGreater(summary["corpus"]["size"], 50)
-        fuzz = ["fuzz", "--no-seeds", "--target", "sequential", "--jobs", "1", "--", "-runs=1"]
+        fuzz = ["fuzz", "--no-seeds", "--target", "sequential", "--jobs", "1", "--", "-runs=0"]
         self.assert_exit(self.icfuzz(*fuzz), 0)
         self.assertGreaterEqual(self.summary()["inputs"], summary["corpus"]["size"])
 

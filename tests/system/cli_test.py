@@ -181,6 +181,19 @@ class ReplayTest(ToolTest):
                 self.assert_fails_as(result, signature)
                 self.assertIn("m2 fire", result.stdout)
 
+    def test_what_build_impl_says_is_told_once_on_every_run(self):
+        replay = ["replay", self.write("a.ic", FIRING), *FAULTY, "--sanitizer", "none"]
+        for _ in range(2):
+            self.assertEqual(self.icfuzz(*replay).stdout.count("skip the hooks"), 1)
+
+    def test_advice_when_a_sanitizer_cannot_start(self):
+        (self.scratch / "bin").mkdir()
+        tool = shutil.copy(TOOL, self.scratch / "bin")
+        complaint = "FATAL: ThreadSanitizer: unexpected memory mapping"
+        self.write("libfuzzer-thread/worker", f"#!/bin/sh\necho {complaint}\n").chmod(0o755)
+        result = self.icfuzz("replay", self.write("a.ic", PASSING), "--sanitizer=thread", tool=tool)
+        self.assert_exit(result, 3, complaint, "setarch -R", "seccomp=unconfined", "mmap_rnd_bits=28")
+
     def test_a_plug_in_stays_in_printed_commands_and_has_only_safety(self):
         replay = ["replay", self.write("a.ic", FIRING), *FAULTY, "--sanitizer", "none"]
         result = self.icfuzz(*replay, FAULT="abort")

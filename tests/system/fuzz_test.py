@@ -2,14 +2,19 @@
 
 import os
 import pty
+import random
 import signal
 import subprocess
+import time
 import unittest
+from pathlib import Path
 
 from build_support import BUILD, SOURCE, run
-from support import FAULTY, FIRING, LEAK, PASSING, RACE, TOOL, ToolTest, two_bugs, wait_for
+from support import FAULTY, FIRING, LEAK, PASSING, RACE, TOOL, ToolTest, faulty, two_bugs, wait_for
 
 ONE_JOB = ["--target", "sequential", "--jobs", "1", "--seed", "1"]
+QUICK = [*ONE_JOB, "--sanitizer", "none"]
+SCENARIOS = SOURCE / "corpus" / "scenarios"
 
 
 def names(folder):
@@ -46,7 +51,7 @@ class QuietRunTest(ToolTest):
         self.assertEqual(self.summary()["corpus"]["size"], len(kept))
         self.assertGreater(len(kept), 10)
 
-        self.assert_exit(self.icfuzz(*fuzz, "--", "-runs=0"), 3, f"and {len(kept)} inputs kept")
+        self.assert_exit(self.icfuzz(*fuzz, "--", "-runs=0"), 0, f"and {len(kept)} inputs kept")
         self.assertGreaterEqual(self.summary()["inputs"], len(kept))
         self.assertEqual(names(self.out / "corpus"), kept)
 
@@ -83,6 +88,23 @@ class NothingTestedTest(ToolTest):
     def test_no_input(self):
         self.assert_exit(self.icfuzz("fuzz", *ONE_JOB, "--", "-help=1"), 3, "no input was executed")
 
+    def test_a_count_that_the_corpus_uses_up(self):
+        self.assert_exit(self.icfuzz("fuzz", *QUICK, "--no-seeds", "--", "-runs=0"), 3, "any records")
+        self.assert_exit(self.icfuzz("fuzz", *QUICK, "--", "-runs=0"), 0, "nothing was mutated")
+        afl = ["fuzz", "--engine", "afl", *ONE_JOB, "--no-seeds", "--corpus", SCENARIOS]
+        self.assert_exit(self.icfuzz(*afl, "--", "-E1"), 0, "nothing was mutated")
+
+    def test_a_flag_that_the_engine_would_misread_or_ignore(self):
+        misread = ["-runs=1e6", "-runs=10k", "-runs=", "-runs=+5", "-runs=4294967297"]
+        misread += ["-max_total_time=1m", "-max_len=0x100", "-use_value_profile=true"]
+        for flag in *misread, "-max_length=9", "--runs=5", "-runs", "-ignore_remaining_args=1":
+            with self.subTest(flag):
+                self.assert_exit(self.icfuzz("fuzz", *QUICK, "--time=1", "--", flag), 2, flag)
+        for flags in ["-E", "1e6"], ["-V1m"]:
+            result = self.icfuzz("fuzz", "--engine", "afl", "--time=1", "--", *flags)
+            self.assert_exit(result, 2, "would misread")
+        self.assertFalse(self.out.exists())
+
     def test_an_engine_that_dies(self):
         result = self.icfuzz("fuzz", *ONE_JOB, "--", "-dict=missing")
         self.assert_exit(result, 3, "without a finding", "sequential-address-0.log")
@@ -97,6 +119,54 @@ class NothingTestedTest(ToolTest):
         self.write("calm/a.ic", PASSING.replace(" until code.call", ""))
         flags = ["--target", "interleaved", "--no-seeds", "--corpus", "calm", "--", "-runs=0"]
         self.assert_exit(self.icfuzz("fuzz", *flags), 3, "no thread was preempted")
+
+
+class LargeCorpusTest(ToolTest):
+    def setUp(self):
+        super().setUp()
+        chance = random.Random(1)
+        for number in range(1000):
+            self.write(f"large/{number}", bytes(8) + chance.randbytes(32))
+
+    def test_the_engine_starts_from_part_and_a_failure_in_the_rest_is_found(self):
+        self.write("large/fails.ic", FIRING)
+        flags = [*QUICK, "--no-seeds", "--corpus", "large", "--time", "5"]
+        # The engine cannot find it, since it cuts each input to one record.
+        result = self.icfuzz("fuzz", *flags, "--", "-max_len=16", tool=faulty(), FAULT="abort")
+        self.assert_exit(result, 1, "the engines start from 500 of them", "found signal-ABRT")
+
+    def test_a_run_that_only_loads_does_not_pass(self):
+        flags = [*QUICK, "--no-seeds", "--corpus", "large", "--time", "1"]
+        result = self.icfuzz("fuzz", *flags, tool=faulty(), FAULT="slow")
+        self.assert_exit(result, 3, "nothing was mutated", "not run:")
+        self.assertGreater(self.summary()["corpus"]["not_run"], 800)
+
+
+class SuspensionTest(ToolTest):
+    def test_ctrl_z_stops_the_children_and_is_no_time_out(self):
+        self.write("in/a.ic", PASSING)
+        flags = ["--target", "interleaved", "--sanitizer", "none", "--timeout", "2"]
+        calls = [["replay", "in"], ["explore", "in/a.ic", "--jobs=1"], ["merge", "merged", "in"]]
+        calls += [["fuzz", "--no-seeds", "--corpus", "in", "--jobs=1", "--seed=1", "--time=1"]]
+        gates = [self.scratch / f"gate-{number}" for number in range(len(calls))]
+        tools = []
+        for (command, *rest), gate in zip(calls, gates):
+            tool = self.start(command, *flags, *rest, tool=faulty(), GATE=str(gate))
+            wait_for(gate.exists, "an input to begin")
+            tool.send_signal(signal.SIGTSTP)
+            tools.append(tool)
+        for gate in gates:
+            wait_for(gate.read_text, "the number of the process")
+            status = Path("/proc", gate.read_text(), "status")
+            wait_for(lambda: "T (stopped)" in status.read_text(), "the child to stop")
+        time.sleep(3.5)
+        for tool, gate in zip(tools, gates):
+            tool.send_signal(signal.SIGCONT)
+            time.sleep(0.1)
+            gate.write_text("")
+        for tool in tools:
+            output = tool.communicate()[0]
+            self.assertEqual(tool.returncode, 0, output)
 
 
 class StoppingTest(ToolTest):
@@ -125,7 +195,7 @@ class StoppingTest(ToolTest):
         process.kill()
         wait_for(lambda: not self.descendants(), "the engines to end")
         self.assertEqual(names(self.temporary), set())
-        self.assert_exit(self.icfuzz("fuzz", *ONE_JOB, "--no-seeds", "--", "-runs=1"), 0)
+        self.assert_exit(self.icfuzz("fuzz", *ONE_JOB, "--no-seeds", "--", "-runs=0"), 0)
         self.assertGreater(self.summary()["corpus"]["resumed"], 10)
 
 
@@ -165,6 +235,35 @@ class FindingTest(ToolTest):
         found = {finding["signature"] for finding in self.summary()["findings"]}
         self.assertEqual(found, {LEAK.signature, RACE.signature})
         self.assertEqual(len(names(self.out / "minimized")), 2)
+
+    def test_keep_going_fuzzes_on_in_one_process_when_the_seeds_fail(self):
+        flags = ["--sanitizer", "address", *ONE_JOB, "--keep-going", "--", "-runs=3000"]
+        self.assert_exit(self.icfuzz("fuzz", *flags, tool=two_bugs()), 1)
+        self.assertGreater(sum(finding["count"] for finding in self.summary()["findings"]), 100)
+        (log,) = (self.out / "logs").glob("*.log")
+        self.assertIn("Done 3000 runs", log.read_text())
+
+    def test_state_left_by_an_abandoned_run_makes_no_finding(self):
+        self.write("mine/fails.ic", FIRING)
+        flags = [*QUICK, "--no-seeds", "--corpus", "mine", "--keep-going"]
+        result = self.icfuzz("fuzz", *flags, "--", "-runs=60", tool=faulty(), FAULT="spoil")
+        self.assert_exit(result, 1, "each finding gets a new process")
+        (finding,) = self.summary()["findings"]
+        self.assertRegex(finding["signature"], "^safety:.*leak")
+        self.assertGreaterEqual(self.summary()["inputs"], 60)
+
+    def test_an_exit_partway_through_an_input_is_a_finding(self):
+        engines = [["--sanitizer", "none", "--", "-runs=5000"], ["--engine", "afl", "--", "-E50000"]]
+        engines += [["--sanitizer", "thread", "--", "-runs=5000"]]
+        flags = [*FAULTY, "--target=interleaved", "--jobs=1", "--seed=1", "--no-seeds", "--timeout=1"]
+        for fault, signature in ("_exit", "exit-0"), ("exit", "exit-3"):
+            for number, engine in enumerate(engines):
+                with self.subTest(fault, engine=engine):
+                    out = ["--out", f"{fault}-{number}"]
+                    result = self.icfuzz("fuzz", *flags, *out, *engine, FAULT=fault)
+                    self.assert_fails_as(result, signature)
+                    again = self.run_printed("replay", result.stdout, FAULT=fault)
+                    self.assert_fails_as(again, signature)
 
     def test_a_time_out_and_running_out_of_memory_are_findings(self):
         self.write("mine/fails.ic", "icfuzz 1\nm0 load\nm0 fire\n")

@@ -53,6 +53,16 @@ def two_bugs():
     return tree / "bin" / "icfuzz"
 
 
+@functools.cache
+def faulty():
+    """The tool of a build around faulty_impl, which starts far sooner than one given FAULTY."""
+    tree = BUILD / "tests" / "faulty"
+    built = run(BUILD / "build-impl", FAULTY[1], tree, "libfuzzer-none")
+    if built.returncode != 0:
+        raise RuntimeError(built.stdout)
+    return tree / "bin" / "icfuzz"
+
+
 def records(text):
     """The lines of a scenario that are records."""
     return re.findall(r"^(?:m\d|compiler|sweeper|gc) .*", text, re.MULTILINE)
@@ -79,6 +89,10 @@ class ToolTest(ScratchTest):
 
     def icfuzz(self, *arguments, tool=TOOL, **variables):
         return run(tool, *arguments, cwd=self.scratch, **self.variables, **variables)
+
+    def aborting(self, *arguments):
+        """With an implementation on which FIRING fails."""
+        return self.icfuzz(*arguments, tool=faulty(), FAULT="abort")
 
     def start(self, *arguments, tool=TOOL, **variables):
         process = subprocess.Popen(

@@ -28,11 +28,13 @@ static void take_flags(plan *p, char **flags) {
         const char *flag = *word;
         if (flag[0] == '-' && flag[1] != '\0' && strchr("EVGgLb", flag[1]) != NULL) {
             const char *value = flag[2] != '\0' || word[1] == NULL ? flag + 2 : word[1];
-            if (!g_ascii_string_to_signed(value, 10, flag[1] == 'L' ? -1 : 0, G_MAXINT64, NULL,
-                                          NULL)) {
+            gint64 number = 0;
+            if (!g_ascii_string_to_signed(value, 10, flag[1] == 'L' ? -1 : 0,
+                                          flag[1] == 'E' ? G_MAXINT64 : INT_MAX, &number, NULL)) {
                 errx(EXIT_USAGE, "AFL++ would misread -%c '%s': write a whole number, in digits",
                      flag[1], printable(value));
             }
+            plan_limit_time(p, flag[1] == 'V' ? number : 0);
         }
         g_ptr_array_add(p->engine_flags, *word);
     }

@@ -234,7 +234,7 @@ static bool any_running(const campaign *c) {
 }
 
 static void supervise(campaign *c) {
-    for (size_t tick = 0; !is_over(c) && any_running(c); tick++) {
+    for (size_t tick = 0; !is_over(c) && (any_running(c) || pool_waiting(&c->pool) > 0); tick++) {
         if (tick % TICKS_PER_LOOK == 0) {
             take_turns(c, tick / TICKS_PER_LOOK);
             summary_show_status(c);
@@ -276,6 +276,7 @@ void campaign_run(campaign *c) {
         start_job(c, j);
     }
     supervise(c);
+    c->cut_short = is_over(c);
     c->interrupted = interrupted();
     interrupts_catch(); /* the first Ctrl-C ends the search, and a second what follows it */
     stop_jobs(c);

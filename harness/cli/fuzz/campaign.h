@@ -61,9 +61,17 @@ typedef struct campaign {
     size_t resumed; /* inputs that the corpus began with */
     double started;
     double seconds; /* spent fuzzing so far */
+    bool cut_short; /* by the time, a finding or the user, and not by the engines' own count */
     bool interrupted;
     GPtrArray *errors; /* why the run itself failed */
 } campaign;
+
+/* For an engine's own limit, which would start afresh with each process. 0 is no limit. */
+static inline void plan_limit_time(plan *p, gint64 seconds) {
+    if (seconds > 0 && (p->seconds == 0 || seconds < p->seconds)) {
+        p->seconds = (unsigned)seconds;
+    }
+}
 
 /* Prepares the output folder and the pool. */
 void campaign_open(campaign *c);

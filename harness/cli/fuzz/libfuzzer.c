@@ -60,7 +60,7 @@ static void take_flag(plan *p, char *flag, const char *help) {
     if (g_str_equal(name, "runs")) {
         p->runs = (int)value;
     } else if (g_str_equal(name, "max_total_time") && value > 0) {
-        p->seconds = p->seconds != 0 ? MIN(p->seconds, (unsigned)value) : (unsigned)value;
+        plan_limit_time(p, value);
     } else if (g_str_equal(name, "timeout") && value > 0) {
         for (size_t i = 0; i < p->setups.count; i++) {
             p->setups.items[i].timeout = (unsigned)value;
@@ -104,10 +104,7 @@ static launch command(const campaign *c, const job *j) {
         launch_set(&how, "LSAN_OPTIONS", "detect_leaks=0");
     }
     if (c->plan.runs >= 0) {
-        /* It counts the pool and an empty input among the runs, and they must not use them up. */
-        uint64_t loaded = MAX(c->pool.size, 1) + 1;
-        uint64_t left = (uint64_t)c->plan.runs - j->totals->inputs;
-        strings_add(how.arguments, "-runs=%lu", left > loaded || left == 0 ? left : left + loaded);
+        strings_add(how.arguments, "-runs=%lu", (uint64_t)c->plan.runs - j->totals->inputs);
     }
     strings_add(how.arguments, "%s", c->pool.folder);
     for (size_t i = 0; i < c->plan.engine_flags->len; i++) {

@@ -86,8 +86,12 @@ size_t pool_read_seeds(pool *p) {
     return count;
 }
 
+unsigned pool_waiting(const pool *p) {
+    return p->waiting->len - p->taken;
+}
+
 const char *pool_take(pool *p, input *in) {
-    if (p->taken == p->waiting->len) {
+    if (pool_waiting(p) == 0) {
         return NULL;
     }
     size_t size = 0;
@@ -100,7 +104,6 @@ void pool_put(pool *p, const input *in) {
     char *file = file_in(p->folder, in);
     input_file_save(file, in, FILE_BINARY, NULL);
     g_hash_table_insert(p->harvested, file, NULL);
-    p->size++;
 }
 
 void pool_remove(pool *p, const input *in) {

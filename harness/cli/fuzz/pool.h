@@ -13,7 +13,6 @@ typedef struct pool {
     GHashTable *harvested; /* by a file in an engine's folder: the copy made of it, or null */
     GPtrArray *waiting;    /* the binary forms of the members that were read from a user's files, */
     unsigned taken;        /* of which pool_take has given this many */
-    size_t size;           /* how many pool_put has written */
     size_t kept;           /* how many copies there are */
 } pool;
 
@@ -29,6 +28,7 @@ size_t pool_read(pool *p, const char *name, bool binary);
 size_t pool_read_seeds(pool *p);
 /* Gives the next waiting input and returns the file that it came from, or returns null. */
 const char *pool_take(pool *p, input *in);
+unsigned pool_waiting(const pool *p);
 /* Puts an input where the engines see it. */
 void pool_put(pool *p, const input *in);
 void pool_remove(pool *p, const input *in);

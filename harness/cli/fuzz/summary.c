@@ -47,10 +47,6 @@ static size_t corpus_size(const campaign *c) {
     return c->resumed + c->pool.kept;
 }
 
-static unsigned not_run(const campaign *c) {
-    return c->pool.waiting->len - c->pool.taken;
-}
-
 /* Of any one process. */
 static uint64_t peak_mb(const campaign *c, const setup *only) {
     uint64_t peak = 0;
@@ -89,6 +85,14 @@ void summary_show_status(const campaign *c) {
                          peak_mb(c, NULL), c->findings->len);
 }
 
+static bool has_mutated(const campaign *c) {
+    bool mutated = false;
+    for (size_t i = 0; i < c->job_count; i++) {
+        mutated |= c->plan.engine->has_mutated(c, &c->jobs[i]);
+    }
+    return mutated;
+}
+
 void summary_check_tested(campaign *c) {
     if (c->findings->len > 0 || c->errors->len > 0) {
         return;
@@ -97,8 +101,8 @@ void summary_check_tested(campaign *c) {
         const setup *how = &c->plan.setups.items[i];
         stats totals = campaign_stats(c, how);
         const char *fault = NULL;
-        if (totals.inputs == 0) {
-            fault = "no input was executed";
+        if (totals.records == 0) {
+            fault = totals.inputs == 0 ? "no input was executed" : "no input that was executed had any records";
         } else if (!any_inside(totals.arrivals)) {
             fault = "no point inside the implementation was reached, so it went untested; its "
                     "shared accesses must go through <icfuzz/hooks.h>";
@@ -109,15 +113,11 @@ void summary_check_tested(campaign *c) {
             strings_add(c->errors, "%s: %s", setup_name(how), fault);
         }
     }
-    bool mutated = false;
-    for (size_t i = 0; i < c->job_count; i++) {
-        mutated |= c->plan.engine->has_mutated(c, &c->jobs[i]);
-    }
-    if (!mutated) {
-        strings_add(
-            c->errors,
-            "the run ended before it had mutated any input, so nothing was "
-            "fuzzed: allow it more time or runs, or use `icfuzz replay` to run saved inputs");
+    /* A count of runs that the corpus uses up is a way to ask for just that. */
+    if (c->cut_short && !has_mutated(c)) {
+        strings_add(c->errors,
+                    "the run ended while the seeds and the corpus were still loading, so "
+                    "nothing was mutated: give it more --time");
     }
 }
 
@@ -154,17 +154,24 @@ static json_t *points_json(const stats *totals) {
             json_array_append_new(missed, json_text(impl->points[i].name));
         }
     }
-    return json_pack("{sI sI sI so}", "declared", impl->point_count, "reached", own_points(totals->arrivals), "preempted_at", own_points(totals->parked_at), "not_reached", missed);
+    return json_pack("{sI sI sI so}", "declared", impl->point_count, "reached",
+                     own_points(totals->arrivals), "preempted_at", own_points(totals->parked_at),
+                     "not_reached", missed);
 }
 
 static void add_totals(json_t *object, const campaign *c, const setup *only) {
     stats totals = campaign_stats(c, only);
-    json_t *outcomes = totals.operations == 0 ? json_null() : json_pack("{sI sI}", "operations", totals.operations, "unchecked", totals.unchecked);
-    json_object_update_new(object, json_pack("{sI sI sI sI sI sI sI so so so}", "inputs", totals.inputs,
-        "inputs_per_second", rate(c, totals.inputs), "records", totals.records, "steps", totals.steps,
-        "site_transitions", totals.site_transitions, "preemptions", totals.preemptions,
-        "peak_memory_mb", peak_mb(c, only), "events", counts_events(c) ? events_json(&totals) : json_null(),
-"outcomes", outcomes, "points", points_json(&totals)));
+    json_t *outcomes =
+        totals.operations == 0
+            ? json_null()
+            : json_pack("{sI sI}", "operations", totals.operations, "unchecked", totals.unchecked);
+    json_object_update_new(
+        object, json_pack("{sI sI sI sI sI sI sI so so so}", "inputs", totals.inputs,
+                          "inputs_per_second", rate(c, totals.inputs), "records", totals.records,
+                          "steps", totals.steps, "site_transitions", totals.site_transitions,
+                          "preemptions", totals.preemptions, "peak_memory_mb", peak_mb(c, only),
+                          "events", counts_events(c) ? events_json(&totals) : json_null(),
+                          "outcomes", outcomes, "points", points_json(&totals)));
 }
 
 static json_t *setups_json(const campaign *c) {
@@ -187,10 +194,12 @@ static json_t *findings_json(const campaign *c) {
     for (size_t i = 0; i < c->findings->len; i++) {
         const finding *f = c->findings->pdata[i];
         json_t *item = setup_json(&f->setup);
-        json_object_update_new(item, json_pack("{so so so sI sI so so sI so}", "signature", json_text(f->signature),
-            "severity", json_text(f->severity), "seconds", json_seconds(f->seconds), "inputs", f->inputs, "count", f->count,
-            "files", json_texts(f->files), "minimized", json_text(f->minimized ? f->reproducer : NULL),
-            "records", f->smallest.count, "report", json_text(f->report)));
+        json_object_update_new(
+            item, json_pack("{so so so sI sI so so sI so}", "signature", json_text(f->signature),
+                            "severity", json_text(f->severity), "seconds", json_seconds(f->seconds),
+                            "inputs", f->inputs, "count", f->count, "files", json_texts(f->files),
+                            "minimized", json_text(f->minimized ? f->reproducer : NULL), "records",
+                            f->smallest.count, "report", json_text(f->report)));
         json_array_append_new(list, item);
     }
     return list;
@@ -206,8 +215,8 @@ void summary_save(const campaign *c) {
     json_object_set(all, "earlier_findings", c->earlier);
     json_object_set_new(all, "corpus",
                         json_pack("{so sI sI sI si}", "folder", json_text(c->plan.corpus), "seeds",
-                                  c->seeds, "resumed", c->resumed, "size",
-                                  corpus_size(c), "not_run", not_run(c)));
+                                  c->seeds, "resumed", c->resumed, "size", corpus_size(c),
+                                  "not_run", pool_waiting(&c->pool)));
     add_totals(all, c, NULL);
     json_object_set_new(all, "setups", setups_json(c));
     g_autoptr(GString) text = json_lines(all);
@@ -275,13 +284,14 @@ void summary_print(const campaign *c) {
            icfuzz_implementation.name, totals.preemptions, own_points(totals.parked_at));
     printf("  corpus:      %zu inputs in %s, %zu of them new\n", corpus_size(c),
            printable(c->plan.corpus), c->pool.kept);
-    if (not_run(c) > 0) {
+    if (pool_waiting(&c->pool) > 0) {
         printf("  not run:     %u of the seeds and the corpus; `icfuzz replay` runs them all\n",
-               not_run(c));
+               pool_waiting(&c->pool));
     }
     printf("  summary:     %s\n", printable(summary_file(&c->plan)));
     if (summary_exit_status(c) == EXIT_CLEAN) {
-        puts("nothing found");
+        puts(has_mutated(c) ? "nothing found"
+                            : "nothing found in the seeds and the corpus; nothing was mutated");
     }
     for (size_t i = 0; i < c->findings->len; i++) {
         print_finding(c->findings->pdata[i]);

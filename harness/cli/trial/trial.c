@@ -122,7 +122,7 @@ static verdict run_once(worker *w, const input *in, const setup *how, unsigned w
     if (reply.news != WORKER_ENDED || interrupted()) {
         return result;
     }
-    if (death_is_no_finding(reply.wait_status, result.report)) {
+    if (w->job->runner == 0 || death_is_no_finding(reply.wait_status, result.report)) {
         give_up(w, how, reply.wait_status);
     }
     result.signature = signature_in_report(result.report);

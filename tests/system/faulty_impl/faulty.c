@@ -4,9 +4,11 @@
 #include <icfuzz/hooks.h>
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -28,8 +30,25 @@ static bool fault_is(const char *name) {
     return fault != NULL && strcmp(fault, name) == 0;
 }
 
+/* The first run leaves its process id in the file GATE, and waits until that is emptied. */
+static void wait_at_gate(const char *name) {
+    int gate = open(name, O_WRONLY | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
+    if (gate >= 0) {
+        dprintf(gate, "%d", getpid());
+        while (lseek(gate, 0, SEEK_END) > 0) {
+        }
+        close(gate);
+    }
+}
+
 static void *create(const ic_config *config, const ic_host *host) {
     (void)config;
+    const char *gate = getenv("GATE");
+    if (gate != NULL) {
+        wait_at_gate(gate);
+    }
+    for (clock_t start = clock(); fault_is("slow") && clock() - start < CLOCKS_PER_SEC / 20;) {
+    }
     if (spoilt) {
         abort();
     }
