@@ -102,7 +102,8 @@ void summary_check_tested(campaign *c) {
         stats totals = campaign_stats(c, how);
         const char *fault = NULL;
         if (totals.records == 0) {
-            fault = totals.inputs == 0 ? "no input was executed" : "no input that was executed had any records";
+            fault = totals.inputs == 0 ? "no input was executed"
+                                       : "no input that was executed had any records";
         } else if (!any_inside(totals.arrivals)) {
             fault = "no point inside the implementation was reached, so it went untested; its "
                     "shared accesses must go through <icfuzz/hooks.h>";
