@@ -172,6 +172,7 @@ class ReplayTest(ToolTest):
         self.write("a.ic", FIRING)
         for fault, flags, signature in [
             ("abort", ["--sanitizer", "none"], "signal-ABRT"),
+            ("exit", ["--sanitizer", "thread", "--timeout", "1"], "exit-3"),
             ("leak", ["--sanitizer", "address"], "sanitizer:leak"),
             ("hang", ["--sanitizer", "none", "--timeout", "1"], "timeout"),
             ("hog", ["--sanitizer", "none", "--timeout", "300"], "out-of-memory"),
