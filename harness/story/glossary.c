@@ -21,33 +21,19 @@ static const char *const definitions[][2] = {
     {"direct_interp", "direct_interp: a direct call to the interpreter, by the static stub"},
     {"IC lock", "IC lock: whatever CompiledICLocker takes"},
     {"parked", "parked: preempted, just before the named point, because the input says `until`"},
-    {"T1", "T1: set_to_monomorphic, in place"},
-    {"T2", "T2: set_to_monomorphic, through an ICStub since the site was in transition"},
-    {"T3", "T3: set_to_monomorphic for an interpreted callee"},
-    {"T4", "T4: set_to_monomorphic once the callee is compiled"},
-    {"T5", "T5: set_to_monomorphic with a new CompiledICHolder"},
-    {"T6", "T6: set_to_megamorphic"},
-    {"T7", "T7: set_to_clean, for want of a vtable or itable stub"},
-    {"T8", "T8: set_to_clean, through an ICStub since the site may be running"},
-    {"T9", "T9: set_to_clean, in place since nobody can be running the site"},
-    {"T10", "T10: a direct call is bound to compiled code"},
-    {"T11", "T11: set_to_interpreted, by way of the static stub"},
-    {"T12", "T12: fixup_callers_callsite"},
-    {"T13", "T13: set_to_clean of a direct call"},
+    {"T\\d+", "T1 to T13: site transitions, as the manual's page on HotSpot numbers them"},
 };
 
-const char *glossary(story *s) {
-    GString *lines = g_string_new("");
-    for (size_t d = 0; d < G_N_ELEMENTS(definitions); d++) {
-        g_autoptr(GRegex) sign =
-            g_regex_new(keep(s, "\\b(%s)\\b", definitions[d][0]), G_REGEX_RAW, 0, NULL);
-        for (unsigned i = 0; i < s->rows->len; i++) {
-            const row *r = &g_array_index(s->rows, row, i);
-            if (r->moment != NO_MOMENT && g_regex_match(sign, r->text, 0, NULL)) {
-                g_string_append_printf(lines, "%s\n", definitions[d][1]);
-                break;
-            }
+const char *glossary(const story *s) {
+    g_autoptr(GString) used = g_string_new("");
+    FOR_EACH_ROW(r, s) {
+        g_string_append_printf(used, "%s\n", r->moment != NO_MOMENT ? r->text : "");
+    }
+    const char *lines = "";
+    for (size_t i = 0; i < G_N_ELEMENTS(definitions); i++) {
+        if (g_regex_match_simple(keep("\\b%s\\b", definitions[i][0]), used->str, G_REGEX_RAW, 0)) {
+            lines = keep("%s%s%s", lines, *lines != '\0' ? "\n" : "", definitions[i][1]);
         }
     }
-    return keep_taken(s, g_strchomp(g_string_free(lines, false)));
+    return lines;
 }

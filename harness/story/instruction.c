@@ -1,7 +1,6 @@
 /* Generated code, from the bytes that the journal keeps around a pc or a patch. */
 #include "story/parts.h"
 
-#include "engine/code_space.h"
 #include "engine/stepper/decode.h"
 
 #include <capstone/capstone.h>
@@ -15,23 +14,33 @@ enum {
 
 typedef struct instruction {
     uint64_t address; /* 0 for none */
-    uint8_t bytes[JOURNAL_CODE_BYTES];
+    uint64_t operand;
+    uint8_t bytes[X86_LONGEST];
 } instruction;
 
-/* Code cannot be decoded backwards. One that has been run is known; otherwise this goes by the
- * forms that are patched: a call's or jump's displacement, a movabs's constant, and a new jump. */
+bool patch_continues(const story *s, int index) {
+    if (index < 0 || index + 1 >= s->count) {
+        return false;
+    }
+    const journal_entry *e = entry_at(s, index);
+    const journal_entry *next = entry_at(s, index + 1);
+    return is_patch(e) && is_patch(next) && next->pc == e->pc &&
+           next->address == e->address + e->size;
+}
+
+/* Code cannot be decoded backwards. What has been run is known; otherwise this goes by the forms
+ * that are patched: a call's or jump's displacement, a movabs's constant, and a new jump. */
 static uint64_t start_of_patched(const story *s, const journal_entry *e) {
     const uint8_t *at = (const uint8_t *)e->data + JOURNAL_CODE_BEFORE;
-    for (uint64_t start = e->address; start > e->address - X86_LONGEST; start--) {
-        const journal_entry *fetch = g_hash_table_lookup(s->instructions, &start);
+    for (int back = 0; back < X86_LONGEST; back++) {
+        uint64_t start = e->address - (unsigned)back;
+        const journal_entry *fetch = g_hash_table_lookup(s->fetches, &start);
         if (fetch != NULL && overlap(fetch, e) &&
-            (start == e->address ||
-             (uint8_t)fetch->data[JOURNAL_CODE_BEFORE] == *(at - (e->address - start)))) {
+            (back == 0 || (uint8_t)fetch->data[JOURNAL_CODE_BEFORE] == at[-back])) {
             return start;
         }
     }
-    if (e->size == sizeof(uint64_t) && (at[-2] & ~7) == OPCODE_REX_W &&
-        (at[-1] & ~7) == OPCODE_MOVABS) {
+    if ((at[-2] & ~7) == OPCODE_REX_W && (at[-1] & ~7) == OPCODE_MOVABS) {
         return e->address - 2;
     }
     if (e->size <= sizeof(uint32_t) && (at[-1] == OPCODE_CALL || at[-1] == OPCODE_JUMP)) {
@@ -40,83 +49,76 @@ static uint64_t start_of_patched(const story *s, const journal_entry *e) {
     return e->size > sizeof(uint32_t) && (uint8_t)e->value == OPCODE_JUMP ? e->address : 0;
 }
 
-static instruction instruction_of(const story *s, const journal_entry *e, bool before) {
-    uint8_t code[2 * JOURNAL_CODE_BYTES] = {0};
-    instruction found = {0};
-    uint64_t around = e->pc;
-    if (!e->has_code) {
-        return found;
+/* A patch whose pieces follow one another is taken whole. */
+static instruction instruction_of(const story *s, int index, bool before) {
+    int first = index;
+    while (patch_continues(s, first - 1)) {
+        first--;
     }
-    memcpy(code, e->data, JOURNAL_CODE_BYTES);
-    if (e->kind == EVENT_STORE && is_code_address(e->address)) {
-        if (e->size > sizeof e->value || (found.address = start_of_patched(s, e)) == 0) {
-            return found;
+    while (patch_continues(s, index)) {
+        index++;
+    }
+    const journal_entry *e = entry_at(s, before ? first : index);
+    uint64_t around = is_patch(e) ? e->address : e->pc;
+    instruction found = {is_patch(e) ? start_of_patched(s, entry_at(s, first)) : e->pc, 0, {0}};
+    if (!e->has_code || around - found.address > JOURNAL_CODE_BEFORE) {
+        return (instruction){0};
+    }
+    uint8_t code[JOURNAL_CODE_BYTES];
+    memcpy(code, e->data, sizeof code);
+    memcpy(code + JOURNAL_CODE_BEFORE, before ? &e->before : &e->value, is_patch(e) ? e->size : 0);
+    memcpy(found.bytes, code + JOURNAL_CODE_BEFORE - (around - found.address), X86_LONGEST);
+    x86_instruction decoded;
+    if (x86_decode(found.bytes, X86_LONGEST, &decoded)) {
+        if (decoded.from.kind == X86_RELATIVE) {
+            found.operand = found.address + decoded.length + (uint64_t)decoded.from.value;
+        } else if (decoded.immediate_bytes == sizeof(uint64_t)) {
+            found.operand = (uint64_t)decoded.from.value;
         }
-        around = e->address;
-        memcpy(code + JOURNAL_CODE_BEFORE, before ? &e->before : &e->value, e->size);
-    } else {
-        found.address = e->pc;
     }
-    memcpy(found.bytes, code + JOURNAL_CODE_BEFORE - (around - found.address), sizeof found.bytes);
     return found;
 }
 
-static uint64_t operand_of(const instruction *in) {
-    x86_instruction decoded;
-    if (in->address == 0 || !x86_decode(in->bytes, sizeof in->bytes, &decoded)) {
-        return 0;
-    }
-    if (decoded.from.kind == X86_RELATIVE) {
-        return in->address + decoded.length + (uint64_t)decoded.from.value;
-    }
-    bool is_wide =
-        decoded.from.kind == X86_IMMEDIATE && decoded.immediate_bytes == sizeof(uint64_t);
-    return is_wide ? (uint64_t)decoded.from.value : 0;
+uint64_t instruction_operand(const story *s, int index, bool before) {
+    return instruction_of(s, index, before).operand;
 }
 
-uint64_t instruction_operand(const story *s, const journal_entry *e, bool before) {
-    instruction in = instruction_of(s, e, before);
-    return operand_of(&in);
-}
-
-static const char *disassemble(story *s, instruction in, int when, bool with_bytes) {
+static const char *disassemble(const story *s, int index, bool before, bool with_bytes) {
+    instruction in = instruction_of(s, index, before);
     csh capstone = 0;
     cs_insn *decoded = NULL;
     cs_open(CS_ARCH_X86, CS_MODE_64, &capstone);
     size_t count = cs_disasm(capstone, in.bytes, X86_LONGEST, in.address, 1, &decoded);
     cs_close(&capstone);
     if (count == 0) {
-        return "(no instruction)";
+        return "no instruction";
     }
-    uint64_t operand = operand_of(&in);
-    GString *text = g_string_new("");
+    g_autoptr(GString) text = g_string_new("");
     /* The bytes would give away an address that is not fixed. */
-    bool is_fixed =
-        operand <= UINT32_MAX || operand == UINT64_MAX || operand >> 32 == ADDRESS_BASE >> 32;
-    for (size_t i = 0; with_bytes && is_fixed && i < decoded->size; i++) {
+    uint32_t upper = (uint32_t)(in.operand >> 32);
+    with_bytes &= upper == 0 || upper == UINT32_MAX || upper == ADDRESS_BASE >> 32;
+    for (size_t i = 0; with_bytes && i < decoded->size; i++) {
         g_string_append_printf(text, "%02x%s", in.bytes[i], i + 1 == decoded->size ? "  " : "");
     }
     g_string_append_printf(text, "%s %s", decoded->mnemonic, decoded->op_str);
-    if (operand != 0) {
+    if (in.operand != 0) {
         g_string_truncate(text, (size_t)(strrchr(text->str, ' ') + 1 - text->str));
-        g_string_append(text, name_value(s, operand, sizeof operand, when));
+        g_string_append(text, name_value(s, in.operand, s->moments[index].when));
     }
     cs_free(decoded, count);
-    return keep_taken(s, g_strchomp(g_string_free(text, false)));
+    return g_intern_string(g_strchomp(text->str));
 }
 
-const char *instruction_text(story *s, const moment *m) {
-    return disassemble(s, instruction_of(s, m->entry, false), m->when, false);
+const char *instruction_text(const story *s, int index) {
+    return disassemble(s, index, false, false);
 }
 
-const char *instruction_patch(story *s, const moment *m, bool with_bytes) {
-    instruction before = instruction_of(s, m->entry, true);
-    if (before.address == 0 || !is_code_address(m->entry->address)) {
+const char *instruction_patch(const story *s, int index, bool with_bytes) {
+    uint64_t address = is_patch(entry_at(s, index)) ? instruction_of(s, index, true).address : 0;
+    if (address == 0) {
         return NULL;
     }
-    const char *was = disassemble(s, before, m->when, with_bytes);
-    const char *is = disassemble(s, instruction_of(s, m->entry, false), m->when, with_bytes);
-    const char *at = name_address(s, before.address, m->when);
-    return with_bytes ? keep(s, "patches %s\nbefore %s\nafter  %s", at, was, is)
-                      : keep(s, "patches %s from `%s` to `%s`", at, was, is);
+    return keep(with_bytes ? "patches %s\nbefore %s\nafter  %s" : "patches %s from `%s` to `%s`",
+                name_value(s, address, s->moments[index].when),
+                disassemble(s, index, true, with_bytes), disassemble(s, index, false, with_bytes));
 }

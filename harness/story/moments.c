@@ -4,21 +4,21 @@
 #include "engine/hash.h"
 
 enum {
-    LEAST_ROUNDS = 20, /* more than a scan of the slots or the threads makes */
-    MOST_PERIODS_TRIED = 32,
+    LEAST_ROUNDS = 200 /* more than any scan of the slots, sites or threads makes */
 };
 
-const char *keep_taken(story *s, char *text) {
-    g_ptr_array_add(s->kept, text);
-    return text;
-}
-
-const char *keep(story *s, const char *format, ...) {
+const char *keep(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    char *text = g_strdup_vprintf(format, arguments);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    return keep_taken(s, text);
+    return g_intern_string(text);
+}
+
+const char *replace_all(const char *text, const char *pattern, const char *replacement) {
+    g_autoptr(GRegex) compiled = g_regex_new(pattern, G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
+    g_autofree char *result = g_regex_replace(compiled, text, -1, 0, replacement, 0, NULL);
+    return result != NULL ? g_intern_string(result) : text;
 }
 
 bool is_lock(const journal_entry *e) {
@@ -44,12 +44,36 @@ bool is_change(const journal_entry *e) {
     return e->kind == EVENT_NOTE && e->size > NOTE_ROUTINE_STEP;
 }
 
-int moment_before(const story *s, int index) {
-    uint32_t thread = entry_at(s, index)->thread;
-    while (--index >= 0 &&
-           (entry_at(s, index)->thread != thread || entry_at(s, index)->kind == EVENT_ISSUE)) {
+bool is_patch(const journal_entry *e) {
+    return e->kind == EVENT_STORE && is_code_address(e->address) && e->size <= sizeof e->value;
+}
+
+/* A sweep ends with a step that has nothing to do. */
+bool has_no_effect(const story *s, const journal_entry *e) {
+    return e->value != IC_DONE && e->record != RECORD_END &&
+           s->run.in->records[e->record - 1].op != OP_SWEEP;
+}
+
+int read_before(const story *s, int index) {
+    const journal_entry *from = entry_at(s, index);
+    while (--index >= 0) {
+        const journal_entry *e = entry_at(s, index);
+        if (e->thread == from->thread && e->record == from->record && is_read(e) &&
+            e->kind != EVENT_FINDING && !s->moments[index].repeated) {
+            break;
+        }
     }
     return index;
+}
+
+int step_judged(const story *s, int finding) {
+    int index = finding;
+    while (--index >= 0 && is_change(entry_at(s, index))) {
+    }
+    return index >= 0 && entry_at(s, index)->kind == EVENT_NOTE &&
+                   entry_at(s, index)->pc == entry_at(s, finding)->pc
+               ? index
+               : NO_MOMENT;
 }
 
 static bool can_be_told(const journal_entry *e, bool halted) {
@@ -73,7 +97,7 @@ static const journal_entry *silent_finding(story *s, uint32_t thread) {
     static const char texts[] = "\0The run ends without a report from the harness.\0\0\0";
     size_t length = strlen(s->run.signature);
     journal_entry *e = g_malloc0(sizeof *e + length + sizeof texts);
-    keep_taken(s, (char *)e);
+    g_ptr_array_add(s->entries, e);
     *e = (journal_entry){.kind = EVENT_FINDING, .thread = thread, .value = ORACLE_SAFETY};
     memcpy(mempcpy(e->data, s->run.signature, length), texts, sizeof texts);
     return e;
@@ -83,61 +107,59 @@ static void add_moment(story *s, const journal_entry *e, uint32_t passed) {
     s->moments[s->count] = (moment){.entry = e, .passed = passed, .when = s->count};
     s->finding = e->kind == EVENT_FINDING ? s->count : s->finding;
     s->has_steps |= e->kind == EVENT_NOTE;
-    objects_note(s, s->count++);
-}
-
-/* Addresses and values may differ from one round to the next. A record is never part of a loop. */
-static uint64_t likeness(const story *s, int index) {
-    const journal_entry *e = entry_at(s, index);
-    bool unique = e->kind == EVENT_ISSUE || e->kind == EVENT_FINDING || e->kind == EVENT_OPEN;
-    uint64_t what = hash_add(e->pc, e->kind == EVENT_NOTE ? e->value : 0);
-    return hash_add(hash_add(what, (uint64_t)e->thread << 8 | e->kind),
-                    unique ? (uint64_t)index : 0);
-}
-
-static void find_loops(story *s) {
-    g_autofree uint64_t *keys = g_new(uint64_t, s->count);
-    g_autofree int *next_alike = g_new(int, s->count); /* 0 for none */
-    g_autoptr(GHashTable) later = g_hash_table_new(g_int64_hash, g_int64_equal);
-    for (int i = s->count; i-- > 0;) {
-        keys[i] = likeness(s, i);
-        next_alike[i] = GPOINTER_TO_INT(g_hash_table_lookup(later, &keys[i]));
-        g_hash_table_insert(later, &keys[i], GINT_TO_POINTER(i));
+    if (e->kind == EVENT_ALLOCATE || e->kind == EVENT_CLAIM) {
+        object_add(s, s->count);
+    } else if (e->kind == EVENT_FETCH) {
+        g_hash_table_insert(s->fetches, (void *)&e->address, (void *)e);
     }
+    s->count++;
+}
+
+/* One operation's doing the same thing at the same place, whatever the addresses and values. */
+static void *likeness(const journal_entry *e) {
+    uint64_t place = hash_add(hash_add(hash_add(e->record, e->thread), e->pc), e->caller);
+    uint64_t note = e->kind == EVENT_NOTE ? hash_add(hash_add(e->size, e->value), e->before) : 0;
+    return GSIZE_TO_POINTER(hash_add(hash_add(place, e->kind), note));
+}
+
+/* Of what an operation does very often, the first time is told. That needs no fixed period. */
+static void fold_loops(story *s) {
+    g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
     for (int i = 0; i < s->count; i++) {
-        int again = s->moments[i].repeated ? 0 : next_alike[i];
-        for (int tries = 0; again != 0 && tries < MOST_PERIODS_TRIED; tries++) {
-            int period = again - i;
-            int end = again;
-            while (end < s->count && keys[end] == keys[end - period] && !s->moments[end].repeated) {
-                end++;
-            }
-            if ((end - i) / period >= LEAST_ROUNDS) {
-                s->moments[again - 1].period = (uint32_t)period;
-                s->moments[again - 1].rounds = (uint32_t)((end - again) / period);
-                while (end-- > again) {
-                    s->moments[end].repeated = true;
-                }
-                break;
-            }
-            again = next_alike[again];
+        void *key = likeness(entry_at(s, i));
+        size_t count = GPOINTER_TO_SIZE(g_hash_table_lookup(counts, key));
+        s->moments[i].repeated = count != 0;
+        g_hash_table_insert(counts, key, GSIZE_TO_POINTER(count + 1));
+    }
+    moment *firsts[MAX_THREADS] = {0};
+    for (moment *m = s->moments; m < s->moments + s->count; m++) {
+        const journal_entry *e = m->entry;
+        m->repeated &= e->thread != IC_NONE && e->kind != EVENT_ISSUE && e->kind != EVENT_PARK &&
+                       GPOINTER_TO_SIZE(g_hash_table_lookup(counts, likeness(e))) >= LEAST_ROUNDS;
+        if (m->repeated) {
+            moment **first = &firsts[e->thread];
+            *first = *first != NULL && (*first)->entry->record == e->record ? *first : m;
+            (*first)->folded++;
         }
     }
 }
 
 story *story_read(story_run run) {
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_build_id_find_debuginfo};
     story *s = g_new(story, 1);
     *s = (story){
         .run = run,
-        .source = source_open(run.program, run.journal->image),
-        .kept = g_ptr_array_new_with_free_func(g_free),
+        .session = dwfl_begin(&callbacks),
+        .entries = g_ptr_array_new_with_free_func(g_free),
         .moments = g_new(moment, run.journal->used / sizeof(journal_entry) + 1 + MOST_CONFLICTS),
         .finding = NO_MOMENT,
         .objects = g_ptr_array_new_with_free_func(g_free),
         .lives = g_hash_table_new(g_str_hash, g_str_equal),
-        .instructions = g_hash_table_new(g_int64_hash, g_int64_equal),
+        .fetches = g_hash_table_new(g_int64_hash, g_int64_equal),
         .rows = g_array_new(false, false, sizeof(row)),
     };
+    s->program = dwfl_report_elf(s->session, "", run.program, -1, run.journal->image, false);
+    dwfl_report_end(s->session, NULL, NULL);
     uint32_t passed[MAX_THREADS + 1] = {0};
     bool halted[MAX_THREADS + 1] = {0};
     uint32_t last = IC_NONE;
@@ -154,7 +176,7 @@ story *story_read(story_run run) {
     if (run.signature != NULL && story_gravity(s) != ORACLE_LEVELS) {
         add_moment(s, silent_finding(s, last), passed[MIN(last, MAX_THREADS)]);
     }
-    find_loops(s);
+    fold_loops(s);
     return s;
 }
 
@@ -163,12 +185,12 @@ unsigned story_gravity(const story *s) {
 }
 
 void story_free(story *s) {
-    source_close(s->source);
-    g_ptr_array_unref(s->kept);
+    dwfl_end(s->session);
+    g_ptr_array_unref(s->entries);
     g_free(s->moments);
     g_ptr_array_unref(s->objects);
     g_hash_table_unref(s->lives);
-    g_hash_table_unref(s->instructions);
+    g_hash_table_unref(s->fetches);
     g_array_unref(s->rows);
     g_free(s);
 }

@@ -1,70 +1,42 @@
 /* Names for memory and for values. None holds an address that could differ in another process. */
 #include "story/parts.h"
 
-#include "engine/code_space.h"
-
-#include <icfuzz/jdk17.h>
-
 /* Where Linux and the sanitizers put programs, heaps and stacks. */
 #define LOWEST_POINTER (UINT64_C(1) << 44)
 #define HIGHEST_POINTER (UINT64_C(1) << 47)
 
-static const char *what_is(const object *o) {
-    return journal_text(o->birth, 0);
+static bool is_a(const journal_entry *birth, const char *what) {
+    return strcmp(journal_text(birth, 0), what) == 0;
 }
 
-static const char *stem_of(story *s, const journal_entry *e) {
-    const char *what = journal_text(e, 0);
-    if (e->kind == EVENT_ALLOCATE) {
-        const char *name = journal_text(e, 1);
-        bool is_instance = strcmp(what, "receiver") == 0 || strcmp(what, "object") == 0;
-        return e->value != 0 && is_instance ? keep(s, "%s's %s", name, what) : name;
+static const char *stem_of(const journal_entry *e) {
+    const char *what = is_a(e, "transition stub") ? "ICStub slot" : journal_text(e, 0);
+    if (e->kind == EVENT_CLAIM) {
+        return e->value == IC_NONE  ? what
+               : is_a(e, "nmethod") ? keep("n%lu", e->value)
+                                    : keep("%s %lu", what, e->value);
     }
-    what = strcmp(what, "transition stub") == 0 ? "ICStub slot" : what;
-    if (e->value == IC_NONE) {
-        return what;
+    if (e->value != 0 && (is_a(e, "receiver") || is_a(e, "object"))) {
+        return keep("%s's %s", journal_text(e, 1), what);
     }
-    return strcmp(what, "nmethod") == 0 ? keep(s, "n%lu", e->value)
-                                        : keep(s, "%s %lu", what, e->value);
+    return e->value != 0 || is_a(e, "holder") ? journal_text(e, 1) : what;
 }
 
-/* A block and a blob of one kind, made by one operation, are the two parts of one thing. */
-static void pair_up(const story *s, object *newest) {
-    for (unsigned i = s->objects->len; i-- > 0;) {
-        object *o = s->objects->pdata[i];
-        if (o->birth->thread == newest->birth->thread && o->birth->kind != newest->birth->kind &&
-            o->birth->record == newest->birth->record && strcmp(what_is(o), what_is(newest)) == 0) {
-            bool is_blob = o->birth->kind == EVENT_CLAIM;
-            (is_blob ? newest : o)->blob = is_blob ? o : newest;
-            return;
-        }
-        if (o->birth->thread == newest->birth->thread &&
-            o->birth->record != newest->birth->record) {
-            return;
-        }
-        if (s->objects->len - i > MAX_THREADS) {
-            return;
-        }
-    }
-}
-
-void objects_note(story *s, int index) {
+void object_add(story *s, int index) {
     const journal_entry *e = entry_at(s, index);
-    if (e->kind == EVENT_ALLOCATE || e->kind == EVENT_CLAIM) {
-        object *o = g_new(object, 1);
-        *o = (object){.birth = e, .born = index, .died = NO_MOMENT, .stem = stem_of(s, e)};
-        o->life = GPOINTER_TO_UINT(g_hash_table_lookup(s->lives, o->stem)) + 1;
-        g_hash_table_insert(s->lives, (void *)o->stem, GUINT_TO_POINTER(o->life));
-        pair_up(s, o);
-        g_ptr_array_add(s->objects, o);
-    } else if (e->kind == EVENT_FREE || e->kind == EVENT_RETIRE) {
-        object *o = (object *)object_at(s, e->address, index);
-        if (o != NULL) {
-            o->died = index;
+    object *newest = g_new(object, 1);
+    *newest = (object){.birth = e, .born = index, .stem = stem_of(e)};
+    newest->life = GPOINTER_TO_UINT(g_hash_table_lookup(s->lives, newest->stem)) + 1;
+    g_hash_table_insert(s->lives, (void *)newest->stem, GUINT_TO_POINTER(newest->life));
+    /* A block and then a blob of one kind, made by one record, are the two parts of one thing. */
+    for (unsigned i = s->objects->len; e->kind == EVENT_CLAIM && i-- > 0;) {
+        object *o = s->objects->pdata[i];
+        if (o->birth->record == e->record && is_a(o->birth, journal_text(e, 0))) {
+            o->blob = o->birth->kind == EVENT_ALLOCATE ? newest : NULL;
+            break;
         }
-    } else if (e->kind == EVENT_FETCH) {
-        g_hash_table_insert(s->instructions, (void *)&e->address, (void *)e);
     }
+    g_ptr_array_add(s->objects, newest);
 }
 
 const object *object_at(const story *s, uint64_t address, int when) {
@@ -77,68 +49,51 @@ const object *object_at(const story *s, uint64_t address, int when) {
     return NULL;
 }
 
-static const char *name_object(story *s, const object *o) {
+static const char *name_object(const story *s, const object *o) {
     o = o->blob != NULL ? o->blob : o;
     bool is_alone = GPOINTER_TO_UINT(g_hash_table_lookup(s->lives, o->stem)) == 1;
-    return is_alone ? o->stem : keep(s, "%s#%u", o->stem, o->life);
+    return is_alone ? o->stem : keep("%s#%u", o->stem, o->life);
 }
 
-const char *name_address(story *s, uint64_t address, int when) {
-    if (address - WRITABLE_CODE_ADDRESS < CODE_SPACE_BYTES) {
-        address -= WRITABLE_CODE_ADDRESS - CODE_ADDRESS;
-    }
-    const object *o = object_at(s, address, when);
+static const char *with_offset(const char *name, uint64_t offset) {
+    return offset != 0 ? keep("%s+%lu", name, offset) : name;
+}
+
+const char *name_value(const story *s, uint64_t value, int when) {
+    const object *o = object_at(s, value, when);
     if (o != NULL) {
-        uint64_t offset = address - o->birth->address;
-        bool is_bare = offset == 0 && !is_code_address(address);
-        return is_bare ? name_object(s, o) : keep(s, "%s+%lu", name_object(s, o), offset);
+        uint64_t offset = value - o->birth->address;
+        return is_code_address(value) ? keep("%s+%lu", name_object(s, o), offset)
+                                      : with_offset(name_object(s, o), offset);
     }
-    if (address < LOWEST_POINTER || address >= HIGHEST_POINTER ||
-        (address >= ADDRESS_BASE && address < HOST_ADDRESS + (HOST_ADDRESS - STACKS_ADDRESS))) {
-        return keep(s, "%#lx", address);
+    if (value < LOWEST_POINTER || value >= HIGHEST_POINTER || value >> 32 == ADDRESS_BASE >> 32) {
+        return (int16_t)value == (int64_t)value ? keep("%d", (int16_t)value) : keep("%#lx", value);
     }
-    char *symbol = source_symbol(s->source, address);
-    return symbol != NULL ? keep_taken(s, symbol) : "an address outside the heap";
+    GElf_Off offset = 0;
+    GElf_Sym symbol;
+    const char *name = dwfl_module_addrinfo(s->program, value, &offset, &symbol, NULL, NULL, NULL);
+    return name != NULL && offset < symbol.st_size ? with_offset(name, offset)
+                                                   : "an address outside the heap";
 }
 
-static const char *host_type(const object *o) {
-    static const char *const types[][2] = {
-        {"method", "ic_method"}, {"class", "ic_klass"}, {"loader", "ic_loader"}};
-    for (size_t i = 0; i < G_N_ELEMENTS(types); i++) {
-        if (strcmp(what_is(o), types[i][0]) == 0) {
-            return types[i][1];
-        }
-    }
-    return "ic_object";
-}
-
-const char *name_cell(story *s, const journal_entry *e, int when) {
-    const object *o = object_at(s, e->address, when);
+const char *name_cell(const story *s, const journal_entry *access, int when) {
+    const object *o = object_at(s, access->address, when);
     if (o == NULL || o->birth->kind == EVENT_CLAIM) {
-        return name_address(s, e->address, when);
+        return name_value(s, access->address, when);
     }
-    uint64_t offset = e->address - o->birth->address;
-    source_block block = {o->birth->value != 0 ? host_type(o) : NULL, o->birth->pc, o->birth->size};
-    g_autofree char *field = source_field(s->source, block, offset, e->size);
-    return field != NULL ? keep(s, "%s->%s (+%lu)", name_object(s, o), field + 1, offset)
-                         : keep(s, "%s+%lu", name_object(s, o), offset);
+    uint64_t offset = access->address - o->birth->address;
+    const char *field = source_field(s, o->birth, offset, access->size);
+    return field != NULL ? keep("%s%s (+%lu)", name_object(s, o), field, offset)
+                         : keep("%s+%lu", name_object(s, o), offset);
 }
 
-const char *name_value(story *s, uint64_t value, unsigned size, int when) {
-    if (value == IC_SENTINEL || (size == sizeof(int32_t) && value == UINT32_MAX)) {
-        return "-1";
-    }
-    return value <= UINT16_MAX ? keep(s, "%lu", value) : name_address(s, value, when);
-}
-
-const char *name_lives(story *s, const char *text, int when) {
+const char *name_lives(const story *s, const char *text, int when) {
     for (unsigned i = s->objects->len; i-- > 0;) {
         const object *o = s->objects->pdata[i];
-        if (o->born <= when && strcmp(what_is(o), "nmethod") == 0 &&
-            o->birth->kind == EVENT_CLAIM && strstr(text, o->stem) != NULL) {
-            g_autoptr(GRegex) word = g_regex_new(keep(s, "\\b%s\\b(?!#)", o->stem), 0, 0, NULL);
-            char *named = g_regex_replace_literal(word, text, -1, 0, name_object(s, o), 0, NULL);
-            text = named != NULL ? keep_taken(s, named) : text;
+        if (o->born <= when && o->birth->kind == EVENT_CLAIM && is_a(o->birth, "nmethod") &&
+            name_object(s, o) != o->stem) {
+            text = replace_all(text, keep("\\b(n|nmethod )%lu\\b(?!#)", o->birth->value),
+                               name_object(s, o));
         }
     }
     return text;

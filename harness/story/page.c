@@ -4,8 +4,6 @@
  * the cells from the middle of one lane to the middle of another, so it needs no measurements. */
 #include "story/parts.h"
 
-#include "frontend/report.h"
-
 static const char head[] =
     "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
     "<meta name=\"viewport\" content=\"width=device-width\">\n"
@@ -14,7 +12,7 @@ static const char head[] =
     "<style>\n"
     "body { font: 14px/1.4 sans-serif; color: #1c2128; background: #fff; margin: 1.5em }\n"
     "h1 { font-size: 1.3em } h2 { font-size: 1.1em; margin: 1.2em 0 .3em }\n"
-    ".failed { color: #a40e26 } .passed { color: #116329 }\n"
+    "h1 { color: #116329 } .failed { color: #a40e26 }\n"
     "p, span { white-space: pre-wrap; overflow-wrap: anywhere } p { margin: .3em 0 }\n"
     ".facts, .place, .record { font: 12px/1.5 monospace } .place, .number { color: #57606a }\n"
     ".cited { display: grid; grid-template-columns: 4em 5em 13em 1fr; gap: .8em;"
@@ -43,124 +41,99 @@ static void add_element(GString *page, const char *start, const char *text) {
     g_string_append_printf(page, "</%.*s>", (int)strcspn(start, " "), start);
 }
 
-/* Rows of the grid count from 1, and the first has the threads' names. 0 if it has none. */
-static unsigned grid_row(const story *s, int index) {
-    unsigned line = 0;
-    for (unsigned i = 0; i < s->rows->len; i++) {
-        const row *r = &g_array_index(s->rows, row, i);
-        line += r->kind == ROW_TIMELINE ? 2 : 0;
-        if (r->kind == ROW_TIMELINE && r->moment == index) {
-            return line;
-        }
-    }
-    return 0;
-}
-
-static const char *number_of(story *s, int index) {
-    return index < s->count ? keep(s, "%d", index + 1) : "-";
-}
-
-static void add_cited(GString *page, story *s, const row *r) {
+static void add_cited(GString *page, const story *s, const row *r) {
+    bool has_target = s->moments[r->moment].line != 0;
     g_string_append(page, "<div class=\"cited\">");
-    add_element(page,
-                grid_row(s, r->moment) != 0 ? keep(s, "a href=\"#at%d\"", r->moment + 1) : "a",
-                number_of(s, r->moment));
+    add_element(page, has_target ? keep("a href=\"#at%d\"", r->moment + 1) : "a",
+                phrase_number(s, r->moment));
     add_element(page, "b", say_thread(entry_at(s, r->moment)->thread));
     add_element(page, "span class=\"place\"", r->place);
     add_element(page, "span", r->text);
     g_string_append(page, "</div>");
 }
 
-/* `columns` has, for each thread, the grid line in the middle of its lane. */
-static void add_moment(GString *page, story *s, const row *r, unsigned line,
-                       const unsigned *columns) {
+typedef struct grid {
+    GString *cells;
+    unsigned lines;
+    unsigned lanes;
+    unsigned middles[MAX_THREADS]; /* of each thread's lane, or 0 until it has one */
+} grid;
+
+static unsigned middle_of(grid *g, uint32_t thread) {
+    if (thread != IC_NONE && g->middles[thread] == 0) {
+        g->middles[thread] = 2 * ++g->lanes;
+        add_element(
+            g->cells,
+            keep("div class=\"lane\" style=\"grid-area:1/%u/auto/span 2\"", 2 * g->lanes - 1),
+            say_thread(thread));
+    }
+    return thread != IC_NONE ? g->middles[thread] : 2;
+}
+
+static void add_moment(grid *g, const story *s, const row *r) {
     const journal_entry *e = r->moment != NO_MOMENT ? entry_at(s, r->moment) : NULL;
+    unsigned line = 2 * ++g->lines;
     if (e == NULL || e->kind == EVENT_ISSUE) {
-        add_element(page, keep(s, "div class=\"record\" style=\"grid-area:%u/1/auto/-1\"", line),
+        add_element(g->cells, keep("div class=\"record\" style=\"grid-area:%u/1/auto/-1\"", line),
                     r->text);
         return;
     }
     const char *class = s->moments[r->moment].in_race ? "race" : "";
     class = e->kind == EVENT_PARK || e->kind == EVENT_BLOCK ? "halt" : class;
-    g_string_append_printf(
-        page, "<div id=\"at%d\" class=\"%s\" style=\"grid-area:%u/%s\">", r->moment + 1,
-        e->kind == EVENT_FINDING ? "finding" : class, line,
-        e->thread == IC_NONE ? "1/auto/-1" : keep(s, "%u/auto/span 2", columns[e->thread] - 1));
-    add_element(page, "span class=\"number\"", number_of(s, r->moment));
-    add_element(page, "span", r->text);
-    add_element(page, "span class=\"place\"", r->place);
-    g_string_append(page, "</div>\n");
+    const char *columns =
+        e->thread != IC_NONE ? keep("%u/auto/span 2", middle_of(g, e->thread) - 1) : "1/auto/-1";
+    g_string_append_printf(g->cells, "<div id=\"at%d\" class=\"%s\" style=\"grid-area:%u/%s\">",
+                           r->moment + 1, e->kind == EVENT_FINDING ? "finding" : class, line,
+                           columns);
+    add_element(g->cells, "span class=\"number\"", phrase_number(s, r->moment));
+    add_element(g->cells, "span", r->text);
+    add_element(g->cells, "span class=\"place\"", r->place);
+    g_string_append(g->cells, "</div>\n");
 }
 
-static void add_arrow(GString *page, story *s, unsigned number, const unsigned *columns) {
-    const conflict *c = &s->conflicts[number];
-    unsigned from = columns[MIN(entry_at(s, c->first)->thread, MAX_THREADS)];
-    unsigned to = columns[MIN(entry_at(s, c->second)->thread, MAX_THREADS)];
-    unsigned top = grid_row(s, c->first) + 1;
+static void add_arrow(grid *g, const story *s, unsigned number) {
+    const moment *first = &s->moments[s->conflicts[number].first];
+    const moment *second = &s->moments[s->conflicts[number].second];
+    unsigned from = middle_of(g, first->entry->thread);
+    unsigned to = middle_of(g, second->entry->thread);
+    unsigned top = 2 * first->line + 1;
+    unsigned x = from < to ? 0 : 100;
     g_string_append_printf(
-        page,
+        g->cells,
         "<div class=\"gap\" style=\"grid-area:%u/1\"></div><svg style=\"grid-area:%u/%u/%u/%u\">"
         "<line x1=\"%u%%\" y1=\"0\" x2=\"%u%%\" y2=\"100%%\" marker-end=\"url(#tip)\"/>"
         "<text x=\"%u%%\" y=\"19\" text-anchor=\"%s\">conflict %u</text></svg>\n",
-        top, top, MIN(from, to), grid_row(s, c->second), MAX(from, to), from < to ? 0 : 100,
-        from < to ? 100 : 0, from < to ? 0 : 100, from < to ? "end" : "start", number + 1);
+        top, top, MIN(from, to), 2 * second->line, MAX(from, to), x, 100 - x, x,
+        from < to ? "end" : "start", number + 1);
 }
 
-/* Returns the index of the row after it. */
-static unsigned add_timeline(GString *page, story *s, unsigned first) {
-    unsigned columns[MAX_THREADS + 1] = {[MAX_THREADS] = 1};
-    unsigned lanes = 0;
+void story_write_page(GString *page, const story *s) {
     g_autoptr(GString) cells = g_string_new("");
-    unsigned i = first;
-    for (; i < s->rows->len && g_array_index(s->rows, row, i).kind == ROW_TIMELINE; i++) {
-        const row *r = &g_array_index(s->rows, row, i);
-        const journal_entry *e = r->moment != NO_MOMENT ? entry_at(s, r->moment) : NULL;
-        if (e != NULL && e->kind != EVENT_ISSUE && e->thread != IC_NONE &&
-            columns[e->thread] == 0) {
-            columns[e->thread] = 2 * ++lanes;
-            add_element(
-                cells,
-                keep(s, "div class=\"lane\" style=\"grid-area:1/%u/auto/span 2\"", 2 * lanes - 1),
-                say_thread(e->thread));
-        }
-        add_moment(cells, s, r, 2 * (i - first + 1), columns);
-    }
-    for (unsigned number = 0; number < s->conflict_count; number++) {
-        add_arrow(cells, s, number, columns);
-    }
-    g_string_append_printf(
-        page, "<div class=\"lanes\" style=\"grid-template-columns:repeat(%u,1fr)\">\n%s</div>",
-        2 * MAX(lanes, 1), cells->str);
-    return i;
-}
-
-void story_write_page(GString *page, story *s) {
+    grid g = {.cells = cells};
+    const char *paragraph = "p class=\"facts\"";
     g_string_append(page, head);
-    bool has_heading = false;
-    for (unsigned i = 0; i < s->rows->len; i++) {
-        const row *r = &g_array_index(s->rows, row, i);
-        has_heading |= r->kind == ROW_HEADING;
+    FOR_EACH_ROW(r, s) {
         if (r->kind == ROW_VERDICT) {
             add_element(page, "title", r->text);
-            add_element(page,
-                        s->finding != NO_MOMENT ? "h1 class=\"failed\"" : "h1 class=\"passed\"",
-                        r->text);
+            add_element(page, s->finding != NO_MOMENT ? "h1 class=\"failed\"" : "h1", r->text);
         } else if (r->kind == ROW_CITED) {
             add_cited(page, s, r);
         } else if (r->kind == ROW_TIMELINE) {
-            i = add_timeline(page, s, i) - 1;
+            add_moment(&g, s, r);
         } else {
-            add_element(page,
-                        r->kind == ROW_HEADING ? "h2"
-                        : has_heading          ? "p"
-                                               : "p class=\"facts\"",
-                        r->text);
+            add_element(page, r->kind == ROW_HEADING ? "h2" : paragraph, r->text);
+            paragraph = r->kind == ROW_HEADING ? "p" : paragraph;
         }
-        g_string_append_c(page, '\n');
     }
+    for (unsigned number = 0; number < s->conflict_count; number++) {
+        add_arrow(&g, s, number);
+    }
+    g_string_append_printf(
+        page, "\n<div class=\"lanes\" style=\"grid-template-columns:repeat(%u,1fr)\">\n%s</div>",
+        2 * MAX(g.lanes, 1), cells->str);
     add_element(page, "h2", "Names");
     add_element(page, "p", glossary(s));
     add_element(page, "p class=\"facts\"",
-                s->command != NULL ? keep(s, "replay: %s", s->command) : "");
+                s->command != NULL ? keep("replay: %s", s->command) : "");
     g_string_append(page, "\n</html>\n");
 }

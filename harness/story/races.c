@@ -85,68 +85,70 @@ static int partner_of(const story *s, const stop *at, const journal_entry *e, in
     return found;
 }
 
-/* The parked thread's access after that point in `run`. If it opens a critical section that must
- * cross whole, the first access inside that has a conflict says more than the lock does. */
+/* The parked thread's access after that point in `run`, if it has a conflict. Where that is a lock
+ * for which nobody waits, the nearest conflict inside the critical section says more. */
 static int crossing(const story *s, const story *run, const stop *at, uint32_t point,
                     int direction) {
-    int lock = NO_MOMENT;
-    for (int i = direction < 0 ? at->park : 0; i >= 0 && i < run->count; i += direction) {
-        const journal_entry *e = entry_at(run, i);
-        if (e->thread != entry_at(s, at->park)->thread ||
-            (lock == NO_MOMENT && run->moments[i].passed != point)) {
-            continue;
-        }
-        if (lock != NO_MOMENT && is_lock(e) && overlap(e, entry_at(run, lock))) {
+    uint32_t thread = entry_at(s, at->park)->thread;
+    int end = direction < 0 ? at->park : run->count;
+    int i = 0;
+    while (i < end && (entry_at(run, i)->thread != thread || run->moments[i].passed != point ||
+                       partner_of(s, at, entry_at(run, i), direction) == NO_MOMENT)) {
+        i++;
+    }
+    if (i == end || !is_lock(entry_at(run, i))) {
+        return i != end ? i : NO_MOMENT;
+    }
+    const journal_entry *lock = entry_at(run, i);
+    uint8_t partner = entry_at(s, partner_of(s, at, lock, direction))->kind;
+    bool is_held = direction < 0 ? partner == EVENT_BLOCK : partner != EVENT_LOCK_RELEASED;
+    int inwards = lock->kind == EVENT_LOCK_RELEASED ? -1 : 1;
+    for (int inside = i + inwards; !is_held && inside >= 0 && inside < end; inside += inwards) {
+        const journal_entry *e = entry_at(run, inside);
+        if (e->thread == thread && overlap(e, lock) && is_lock(e)) {
             break;
         }
-        int partner = partner_of(s, at, e, direction);
-        if (partner != NO_MOMENT && !is_lock(e)) {
-            return i;
-        }
-        if (partner != NO_MOMENT && lock == NO_MOMENT) {
-            lock = i;
-            if ((direction < 0 ? e : entry_at(s, partner))->kind != EVENT_LOCK_RELEASED) {
-                break;
-            }
+        if (e->thread == thread && !is_lock(e) && partner_of(s, at, e, direction) != NO_MOMENT) {
+            return inside;
         }
     }
-    return lock;
+    return i;
 }
 
-/* Where the story's own run makes an access of an experiment's, or fails to. If it never gets that
- * far, the access is added after its end. */
-static int counterpart(story *s, const stop *at, const journal_entry *e) {
+/* Where the story's own run makes an access of an experiment's, or fails on the partner's bytes.
+ * If it never gets that far, the access is added after its end. */
+static int counterpart(story *s, const stop *at, const journal_entry *e, int partner) {
     for (int i = at->end; i < s->count; i++) {
         const journal_entry *own = entry_at(s, i);
-        if (own->thread == e->thread && (is_read(own) || is_write(own)) && overlap(own, e) &&
+        if (own->thread == e->thread && (is_read(own) || is_write(own)) &&
+            overlap(own, entry_at(s, partner)) &&
             (own->pc == e->pc || own->kind == EVENT_FINDING)) {
             return i;
         }
     }
-    s->moments[s->count + s->unmade] =
-        (moment){.entry = (const void *)keep_taken(s, g_memdup2(e, e->length)), .when = at->park};
+    journal_entry *copy = g_memdup2(e, e->length);
+    g_ptr_array_add(s->entries, copy);
+    s->moments[s->count + s->unmade] = (moment){.entry = copy, .when = at->park};
     return s->count + s->unmade++;
 }
 
-/* Once a later stop has given conflicts, the order of a lock only says how the stage was set. */
-static void add_conflict(lab *l, int first, int second, unsigned known) {
+static void add_conflict(lab *l, int first, int second) {
     story *s = l->s;
-    if ((s->moments[first].in_race && s->moments[second].in_race) ||
-        (known != 0 && is_lock(entry_at(s, first)))) {
-        return;
+    if (!s->moments[first].in_race || !s->moments[second].in_race) {
+        s->moments[first].in_race = s->moments[second].in_race = true;
+        s->conflicts[s->conflict_count++] = (conflict){first, second, l->result};
     }
-    s->moments[first].in_race = s->moments[second].in_race = true;
-    s->conflicts[s->conflict_count++] = (conflict){first, second, l->result};
 }
 
+/* Once a later stop has given conflicts, the order of a lock only says how the stage was set. */
 static void find_conflicts(lab *l, const stop *at) {
     story *s = l->s;
     unsigned known = s->conflict_count;
     uint32_t from = s->moments[at->park].passed;
     uint32_t point = slide(l, at, -1, from - at->issued - 1);
     int access = point != 0 ? crossing(s, s, at, point, -1) : NO_MOMENT;
-    if (access != NO_MOMENT) {
-        add_conflict(l, access, partner_of(s, at, entry_at(s, access), -1), known);
+    if (access != NO_MOMENT && (known == 0 || !is_lock(entry_at(s, access)))) {
+        add_conflict(l, access, partner_of(s, at, entry_at(s, access), -1));
     }
     g_autofree run_journal *journal = NULL;
     persists_with_stop(l, at, 0, &journal);
@@ -156,7 +158,10 @@ static void find_conflicts(lab *l, const stop *at) {
     story *unstopped = story_read((story_run){&l->in, s->run.impl, s->run.program, journal, NULL});
     if ((access = crossing(s, unstopped, at, point, 1)) != NO_MOMENT) {
         const journal_entry *e = entry_at(unstopped, access);
-        add_conflict(l, partner_of(s, at, e, 1), counterpart(s, at, e), known);
+        int partner = partner_of(s, at, e, 1);
+        if (known == 0 || !is_lock(e)) {
+            add_conflict(l, partner, counterpart(s, at, e, partner));
+        }
     }
     story_free(unstopped);
 }
@@ -197,9 +202,7 @@ static const char *rule_out_races(lab *l) {
 }
 
 static int by_time(const void *a, const void *b) {
-    const conflict *one = a;
-    const conflict *other = b;
-    return one->first != other->first ? one->first - other->first : one->second - other->second;
+    return ((const conflict *)a)->first - ((const conflict *)b)->first;
 }
 
 static void tell_conflicts(story *s) {
@@ -215,7 +218,7 @@ static void tell_conflicts(story *s) {
     for (unsigned i = 0; i < s->conflict_count; i++) {
         const conflict *c = &s->conflicts[i];
         add_row(s, ROW_TEXT,
-                keep(s, "Conflict %u. In the other order the finding goes%s%s.", i + 1,
+                keep("Conflict %u. In the other order the finding goes%s%s.", i + 1,
                      c->reversed != NULL ? ", and it fails with " : "",
                      c->reversed != NULL ? c->reversed : ""));
         cite(s, c->first);

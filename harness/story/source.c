@@ -1,32 +1,10 @@
-#include "story/source.h"
+/* Lines and fields, from the program's debug information. */
+#include "story/parts.h"
 
 #include <dwarf.h>
-#include <elfutils/libdwfl.h>
-#include <glib.h>
-#include <stdlib.h>
 
-struct source {
-    Dwfl *session;
-    Dwfl_Module *module; /* null if the program cannot be read */
-};
-
-#define FOR_EACH_CHILD(child, parent)                         \
-    for (int done = dwarf_child(parent, &(child)); done == 0; \
-         done = dwarf_siblingof(&(child), &(child)))
-
-source *source_open(const char *program, uint64_t image) {
-    static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_build_id_find_debuginfo};
-    source *from = g_new0(source, 1);
-    from->session = dwfl_begin(&callbacks);
-    from->module = dwfl_report_elf(from->session, program, program, -1, image, false);
-    dwfl_report_end(from->session, NULL, NULL);
-    return from;
-}
-
-void source_close(source *from) {
-    dwfl_end(from->session);
-    g_free(from);
-}
+#define FOR_EACH_CHILD(child, parent) \
+    for (int done = dwarf_child(parent, child); done == 0; done = dwarf_siblingof(child, child))
 
 static Dwarf_Word number_of(Dwarf_Die *die, unsigned name) {
     Dwarf_Attribute attribute;
@@ -37,24 +15,24 @@ static Dwarf_Word number_of(Dwarf_Die *die, unsigned name) {
 
 /* The scopes around a return address, innermost first, as they were inlined. libdw's own look-up of
  * the unit needs .debug_aranges, which clang leaves out. */
-static int scopes_at(source *from, uint64_t pc, Dwarf_Die **scopes, Dwarf_Line **line) {
+static int scopes_at(const story *s, uint64_t pc, Dwarf_Die **scopes, Dwarf_Line **line) {
     Dwarf_Addr bias = 0;
-    for (Dwarf_Die *unit = NULL; (unit = dwfl_module_nextcu(from->module, unit, &bias)) != NULL;) {
+    for (Dwarf_Die *unit = NULL; (unit = dwfl_module_nextcu(s->program, unit, &bias)) != NULL;) {
         g_autofree Dwarf_Die *lexical = NULL;
-        if (dwarf_haspc(unit, pc - 1 - bias) > 0 &&
-            dwarf_getscopes(unit, pc - 1 - bias, &lexical) > 0) {
-            *line = dwarf_getsrc_die(unit, pc - 1 - bias);
+        Dwarf_Addr call = pc - 1 - bias;
+        if (dwarf_haspc(unit, call) > 0 && dwarf_getscopes(unit, call, &lexical) > 0) {
+            *line = dwarf_getsrc_die(unit, call);
             return dwarf_getscopes_die(lexical, scopes);
         }
     }
     return 0;
 }
 
-char *source_line(source *from, uint64_t pc, unsigned depth, const char **function) {
+const char *source_line(const story *s, uint64_t pc, unsigned depth, const char **function) {
     g_autofree Dwarf_Die *scopes = NULL;
     Dwarf_Line *line = NULL;
     Dwarf_Files *files = NULL;
-    int count = scopes_at(from, pc, &scopes, &line);
+    int count = scopes_at(s, pc, &scopes, &line);
     int number = 0;
     if (count <= 0 || dwarf_lineno(line, &number) != 0 ||
         dwarf_getsrcfiles(&scopes[count - 1], &files, NULL) != 0) {
@@ -66,26 +44,15 @@ char *source_line(source *from, uint64_t pc, unsigned depth, const char **functi
             continue;
         }
         if (strstr(file, "include/icfuzz/") == NULL && depth-- == 0) {
-            g_autofree char *name = g_path_get_basename(file);
             *function = dwarf_diename(scope);
-            return number != 0 ? g_strdup_printf("%s:%d", name, number) : g_strdup(name);
+            /* A call that the optimiser made of several has no line. */
+            return number != 0 ? keep("%s:%d", basename(file), number) : basename(file);
         }
         bool inlined = dwarf_tag(scope) == DW_TAG_inlined_subroutine;
         file = inlined ? dwarf_filesrc(files, number_of(scope, DW_AT_call_file), NULL, NULL) : NULL;
         number = (int)number_of(scope, DW_AT_call_line);
     }
     return NULL;
-}
-
-char *source_symbol(source *from, uint64_t address) {
-    GElf_Off offset = 0;
-    GElf_Sym symbol;
-    const char *name =
-        dwfl_module_addrinfo(from->module, address, &offset, &symbol, NULL, NULL, NULL);
-    if (name == NULL || offset >= symbol.st_size) {
-        return NULL;
-    }
-    return offset != 0 ? g_strdup_printf("%s+%lu", name, offset) : g_strdup(name);
 }
 
 /* Without typedefs and qualifiers. */
@@ -101,12 +68,8 @@ static Dwarf_Word size_of(Dwarf_Die *type) {
     return dwarf_aggregate_size(type, &size) == 0 ? size : 0;
 }
 
-static bool is_struct(Dwarf_Die *type) {
-    return dwarf_tag(type) == DW_TAG_structure_type || dwarf_tag(type) == DW_TAG_class_type;
-}
-
 static bool find_member(Dwarf_Die *type, uint64_t offset, Dwarf_Die *member, Dwarf_Die *inner) {
-    FOR_EACH_CHILD(*member, type) {
+    FOR_EACH_CHILD(member, type) {
         uint64_t start = number_of(member, DW_AT_data_member_location);
         if (dwarf_hasattr(member, DW_AT_data_member_location) && type_of(member, inner) &&
             offset >= start && (offset - start < size_of(inner) || size_of(inner) == 0)) {
@@ -116,87 +79,89 @@ static bool find_member(Dwarf_Die *type, uint64_t offset, Dwarf_Die *member, Dwa
     return false;
 }
 
-/* Each subrange is a dimension, whose stride is the product of those after it. */
-static uint64_t add_indices(GString *path, Dwarf_Die *array, Dwarf_Die *range, uint64_t *offset) {
+/* Each subrange is a dimension. Leaves in `index` what the outer ones are to divide up. */
+static const char *indices(Dwarf_Die range, uint64_t *index) {
     Dwarf_Die next;
-    gssize at = (gssize)path->len;
-    uint64_t stride = 0;
-    if (dwarf_siblingof(range, &next) == 0) {
-        stride = add_indices(path, array, &next, offset);
-    } else if (type_of(array, array)) {
-        stride = size_of(array);
-    }
-    uint64_t count = number_of(range, DW_AT_count);
-    uint64_t index = stride != 0 ? *offset / stride : 0;
-    index = count != 0 ? index % count : index;
-    g_autofree char *text = g_strdup_printf("[%lu]", index);
-    g_string_insert(path, at, text);
-    *offset -= index * stride;
-    return stride * count;
+    const char *inner = dwarf_siblingof(&range, &next) == 0 ? indices(next, index) : "";
+    uint64_t count = number_of(&range, DW_AT_count);
+    uint64_t own = count != 0 ? *index % count : *index;
+    *index /= MAX(count, 1);
+    return keep("[%lu]%s", own, inner);
 }
 
-static char *path_in(Dwarf_Die type, uint64_t offset, uint64_t size) {
-    GString *path = g_string_new("");
-    for (Dwarf_Die part, inner; path->len == 0 || offset != 0 || size != size_of(&type);) {
-        if (is_struct(&type) && find_member(&type, offset, &part, &inner)) {
-            if (dwarf_diename(&part) != NULL) {
-                g_string_append_printf(path, ".%s", dwarf_diename(&part));
-            }
-            offset -= number_of(&part, DW_AT_data_member_location);
-            type = inner;
-        } else if (dwarf_tag(&type) == DW_TAG_array_type && dwarf_child(&type, &part) == 0) {
-            add_indices(path, &type, &part, &offset);
-        } else {
-            break;
-        }
+static const char *path_in(Dwarf_Die type, uint64_t offset, uint64_t size) {
+    Dwarf_Die part;
+    Dwarf_Die inner;
+    if (find_member(&type, offset, &part, &inner)) {
+        const char *name = dwarf_diename(&part);
+        offset -= number_of(&part, DW_AT_data_member_location);
+        return keep("%s%s%s", name != NULL ? "." : "", name != NULL ? name : "",
+                    size == size_of(&inner) ? "" : path_in(inner, offset, size));
     }
-    if (offset != 0 && path->len != 0) {
-        g_string_append_printf(path, "+%lu", offset);
+    if (dwarf_tag(&type) == DW_TAG_array_type && dwarf_child(&type, &part) == 0 &&
+        type_of(&type, &inner) && size_of(&inner) != 0) {
+        uint64_t index = offset / size_of(&inner);
+        return keep("%s%s", indices(part, &index), path_in(inner, offset % size_of(&inner), size));
     }
-    return g_string_free(path, path->len == 0);
+    return "";
 }
 
-/* Whether the block is one such struct: of just its size, or longer by a flexible array. */
-static bool fits(Dwarf_Die *type, uint64_t size) {
+static const char *host_struct(const journal_entry *birth) {
+    const char *what = journal_text(birth, 0);
+    return keep("ic_%s", strcmp(what, "class") == 0      ? "klass"
+                         : strcmp(what, "receiver") == 0 ? "object"
+                                                         : what);
+}
+
+/* The host's structs are known by name. Any other is known by a pointer that is declared where the
+ * block is allocated: to a struct that fills the block, or to an array if it has the block's name.
+ */
+static const char *field_by(Dwarf_Die *declared, const journal_entry *birth, uint64_t offset,
+                            uint64_t size) {
+    Dwarf_Die type = *declared;
     Dwarf_Die member;
     Dwarf_Die inner;
-    return is_struct(type) && size_of(type) != 0 &&
-           (size_of(type) == size ||
-            (size_of(type) < size && find_member(type, size - 1, &member, &inner)));
+    bool is_candidate = birth->value != 0
+                            ? g_strcmp0(dwarf_diename(declared), host_struct(birth)) == 0
+                            : dwarf_tag(declared) == DW_TAG_variable && type_of(declared, &type) &&
+                                  dwarf_tag(&type) == DW_TAG_pointer_type && type_of(&type, &type);
+    uint64_t each = is_candidate ? size_of(&type) : 0;
+    if (each == 0 || each > birth->size || !find_member(&type, offset % each, &member, &inner)) {
+        return NULL;
+    }
+    if (each == birth->size || find_member(&type, birth->size - 1, &member, &inner)) {
+        const char *path = path_in(type, offset, size);
+        return keep("->%s", path + (*path == '.'));
+    }
+    bool is_array = g_strcmp0(dwarf_diename(declared), journal_text(birth, 0)) == 0;
+    return is_array ? keep("[%lu]%s", offset / each, path_in(type, offset % each, size)) : NULL;
 }
 
-/* A name, if one is given, is a struct's; otherwise a variable points to it. */
-static bool find_type(Dwarf_Die *scope, source_block block, Dwarf_Die *type) {
-    Dwarf_Die child;
-    FOR_EACH_CHILD(child, scope) {
-        *type = child;
-        bool is_it = block.type != NULL
-                         ? g_strcmp0(dwarf_diename(&child), block.type) == 0
-                         : dwarf_tag(&child) == DW_TAG_variable && type_of(&child, type) &&
-                               dwarf_tag(type) == DW_TAG_pointer_type && type_of(type, type);
-        if (is_it && fits(type, block.size)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-char *source_field(source *from, source_block block, uint64_t offset, uint64_t size) {
-    Dwarf_Die type;
-    Dwarf_Addr bias = 0;
-    for (Dwarf_Die *unit = NULL;
-         block.type != NULL && (unit = dwfl_module_nextcu(from->module, unit, &bias)) != NULL;) {
-        if (find_type(unit, block, &type)) {
-            return path_in(type, offset, size);
-        }
-    }
-    g_autofree Dwarf_Die *scopes = NULL;
-    Dwarf_Line *line = NULL;
-    int count = block.type == NULL ? scopes_at(from, block.allocated_at, &scopes, &line) : 0;
-    for (int i = 0; i < count - 1; i++) {
-        if (find_type(&scopes[i], block, &type)) {
-            return path_in(type, offset, size);
+static const char *field_in(Dwarf_Die *scope, const journal_entry *birth, uint64_t offset,
+                            uint64_t size) {
+    Dwarf_Die declared;
+    FOR_EACH_CHILD(&declared, scope) {
+        const char *field = field_by(&declared, birth, offset, size);
+        if (field != NULL) {
+            return field;
         }
     }
     return NULL;
+}
+
+const char *source_field(const story *s, const journal_entry *birth, uint64_t offset,
+                         uint64_t size) {
+    const char *field = NULL;
+    Dwarf_Addr bias = 0;
+    for (Dwarf_Die *unit = NULL; birth->value != 0 && field == NULL &&
+                                 (unit = dwfl_module_nextcu(s->program, unit, &bias)) != NULL;) {
+        field = field_in(unit, birth, offset, size);
+    }
+    g_autofree Dwarf_Die *scopes = NULL;
+    Dwarf_Line *line = NULL;
+    int count = birth->value == 0 ? scopes_at(s, birth->pc, &scopes, &line) : 0;
+    for (int i = 0; i < count - 1 && field == NULL; i++) {
+        field = field_in(&scopes[i], birth, offset, size);
+    }
+    return field;
 }

@@ -17,8 +17,8 @@ typedef struct story_run {
 } story_run;
 
 /* Runs an input at that level, without pressing on, and sets the signature: null for a pass, or
- * else one that lasts. `journal` may be null; the caller frees it with g_free. Returns false if the
- * run took so long that no more should be tried. */
+ * else one that lasts. `journal` may be null; it must have the addresses of the story's own, and
+ * the caller frees it. Returns false if the run took so long that no more should be tried. */
 typedef bool story_experiment(void *context, const input *in, oracle_level level,
                               const char **signature, run_journal **journal);
 
@@ -50,11 +50,11 @@ void story_free(story *s);
 /* 0 for a pass, and ORACLE_LEVELS for harm. */
 unsigned story_gravity(const story *s);
 /* Every record, step, stop and change of state. */
-void story_print_trace(FILE *out, story *s);
+void story_print_trace(FILE *out, const story *s);
 
 /* Once, before it is printed as either of the two. */
 void story_compose(story *s, const story_request *asked);
-void story_print_text(FILE *out, story *s);
-void story_write_page(GString *page, story *s);
+void story_print_text(FILE *out, const story *s);
+void story_write_page(GString *page, const story *s);
 
 #endif

@@ -1,8 +1,6 @@
 /* A story as text, and a trace. */
 #include "story/parts.h"
 
-#include "engine/code_space.h"
-#include "frontend/report.h"
 #include "model/names.h"
 
 enum {
@@ -32,21 +30,17 @@ static void add_wrapped(GString *out, const char *lead, const char *text) {
 
 static void add_row_text(GString *out, const story *s, const row *r) {
     const journal_entry *e = r->moment != NO_MOMENT ? entry_at(s, r->moment) : NULL;
-    g_autofree char *lead = NULL;
     if (r->kind == ROW_HEADING) {
         g_string_append_printf(out, "\n== %s ==\n", r->text);
-        return;
-    }
-    if (e == NULL || e->kind == EVENT_ISSUE) {
-        lead = g_strdup(r->kind != ROW_TIMELINE ? "" : e != NULL ? "-- " : "   ... ");
+    } else if (e == NULL || e->kind == EVENT_ISSUE) {
+        add_wrapped(out, r->kind != ROW_TIMELINE ? "" : e != NULL ? "-- " : "   ... ", r->text);
     } else {
-        g_autofree char *number =
-            r->moment < s->count ? g_strdup_printf("%d", r->moment + 1) : g_strdup("-");
         bool marked = r->kind == ROW_TIMELINE && s->moments[r->moment].in_race;
-        lead = g_strdup_printf("%c%5s %-8s %-20s ", marked ? '*' : ' ', number,
-                               say_thread(e->thread), r->place);
+        add_wrapped(out,
+                    keep("%c%5s %-8s %-18s ", marked ? '*' : ' ', phrase_number(s, r->moment),
+                         say_thread(e->thread), r->place),
+                    r->text);
     }
-    add_wrapped(out, lead, r->text);
 }
 
 int row_lines(const story *s, const row *r) {
@@ -59,12 +53,12 @@ int row_lines(const story *s, const row *r) {
     return lines;
 }
 
-void story_print_text(FILE *out, story *s) {
+void story_print_text(FILE *out, const story *s) {
     g_autoptr(GString) text = g_string_new("");
-    for (unsigned i = 0; i < s->rows->len; i++) {
-        add_row_text(text, s, &g_array_index(s->rows, row, i));
+    FOR_EACH_ROW(r, s) {
+        add_row_text(text, s, r);
     }
-    if (s->has_glossary && *glossary(s) != '\0') {
+    if (!s->is_short && *glossary(s) != '\0') {
         add_wrapped(g_string_append(text, "\n== Names ==\n"), "", glossary(s));
     }
     fputs(text->str, out);
@@ -79,28 +73,28 @@ static const char *trace_kind(const journal_entry *e) {
     static const char *const events[EVENT_KINDS] = {
         [EVENT_OPEN] = "begin",  [EVENT_CLOSE] = "end",  [EVENT_PARK] = "park",
         [EVENT_BLOCK] = "block", [EVENT_RUN] = "resume", [EVENT_FINDING] = "finding"};
-    if (e->kind == EVENT_STORE && is_code_address(e->address) && e->size <= sizeof e->value) {
+    if (is_patch(e)) {
         return e->thread != IC_NONE ? "code" : NULL;
     }
     return e->kind == EVENT_NOTE ? notes[e->size] : events[e->kind];
 }
 
-void story_print_trace(FILE *out, story *s) {
+void story_print_trace(FILE *out, const story *s) {
     for (int i = 0; i < s->count; i++) {
         const journal_entry *e = entry_at(s, i);
-        const char *kind = s->moments[i].repeated ? NULL : trace_kind(e);
+        const char *kind = s->moments[i].repeated || patch_continues(s, i) ? NULL : trace_kind(e);
         if (e->kind == EVENT_ISSUE && e->value == RECORD_END) {
             fputs(" end  every thread finishes\n", out);
         } else if (e->kind == EVENT_ISSUE) {
-            fprintf(out, "%4lu  %s\n", e->value, phrase_record(s, (uint32_t)e->value));
+            fprintf(out, "%4lu  %s\n", e->value, phrase_record(s, e->value));
+        } else if (s->moments[i].folded != 0) {
+            fprintf(out, "        %-9s loop     its later rounds are left out\n",
+                    say_thread(e->thread));
         } else if (kind != NULL) {
             bool is_step = e->kind == EVENT_NOTE && !is_change(e);
             fprintf(out, "        %-9s %-8s %s%s%s\n", say_thread(e->thread), kind,
                     is_step ? name_of_step((ic_step_kind)e->value) : "", is_step ? ": " : "",
                     phrase(s, i));
-        }
-        if (s->moments[i].rounds != 0 && !s->moments[i].repeated) {
-            fprintf(out, "        ... and %u more rounds of a loop\n", s->moments[i].rounds);
         }
     }
 }

@@ -1,8 +1,6 @@
 /* Chooses the moments of the timeline: as many as there is room for, the weightiest first. */
 #include "story/parts.h"
 
-#include "engine/code_space.h"
-
 typedef enum weight {
     WEIGHT_CAUSE,
     WEIGHT_RECORD,
@@ -33,35 +31,26 @@ static uint64_t slots_at_fault(const story *s) {
     return slots & ~UINT64_C(1);
 }
 
-static weight weigh_note(const story *s, int index, uint64_t slots) {
-    const journal_entry *e = entry_at(s, index);
+static weight weigh_note(const journal_entry *e, uint64_t slots) {
     bool at_fault = (slots >> (e->before >> 32) % 64 & 1) != 0;
-    int next = index + 1;
-    while (next < s->count && is_change(entry_at(s, next))) {
-        next++;
-    }
-    if (next < s->count && entry_at(s, next)->kind == EVENT_FINDING) {
-        return WEIGHT_AT_FAULT; /* it is what was judged */
-    }
-    if (e->size == NOTE_ROUTINE_STEP) {
-        return WEIGHT_ROUTINE;
-    }
     if (e->size == NOTE_SITE || e->size == NOTE_NMETHOD) {
         return at_fault ? WEIGHT_AT_FAULT : WEIGHT_CHANGE;
     }
-    return at_fault ? WEIGHT_CHANGE : WEIGHT_STEP;
+    return e->size == NOTE_ROUTINE_STEP ? WEIGHT_ROUTINE : at_fault ? WEIGHT_CHANGE : WEIGHT_STEP;
 }
 
 static weight weigh(const story *s, int index, uint64_t slots) {
     const moment *m = &s->moments[index];
     const journal_entry *e = m->entry;
-    if (m->in_race || e->kind == EVENT_FINDING || index >= s->count) {
-        if (index >= s->count && !m->in_race) {
-            return WEIGHT_NONE;
-        }
+    if (m->in_race || e->kind == EVENT_FINDING) {
         return WEIGHT_CAUSE;
     }
-    if (m->repeated || (e->thread == IC_NONE && e->kind != EVENT_ISSUE)) {
+    if (m->folded != 0) {
+        return WEIGHT_RECORD;
+    }
+    if (m->repeated || patch_continues(s, index) ||
+        (e->thread == IC_NONE && e->kind != EVENT_ISSUE) ||
+        (s->is_short && index > s->finding && !is_change(e))) {
         return WEIGHT_NONE;
     }
     switch (e->kind) {
@@ -72,15 +61,16 @@ static weight weigh(const story *s, int index, uint64_t slots) {
     case EVENT_RUN:
         return WEIGHT_AT_FAULT;
     case EVENT_NOTE:
-        return weigh_note(s, index, slots);
+        return weigh_note(e, slots);
     case EVENT_CLOSE:
-        return *journal_text(e, 0) != '\0' || e->value != IC_DONE ? WEIGHT_STEP : WEIGHT_ROUTINE;
+        return *journal_text(e, 0) != '\0' || has_no_effect(s, e) ? WEIGHT_STEP : WEIGHT_ROUTINE;
     case EVENT_OPEN:
         return entry_at(s, index - 1)->kind == EVENT_ISSUE ? WEIGHT_ROUTINE : WEIGHT_STEP;
     default:
-        if (e->kind == EVENT_STORE && is_code_address(e->address) &&
-            instruction_operand(s, e, false) != 0) {
-            return WEIGHT_STEP;
+        if (is_patch(e) && instruction_operand(s, index, false) != 0) {
+            bool changes =
+                instruction_operand(s, index, false) != instruction_operand(s, index, true);
+            return changes ? WEIGHT_STEP : WEIGHT_ROUTINE;
         }
         /* An implementation that announces no steps has only its accesses to tell. */
         if (!s->has_steps) {
@@ -90,52 +80,42 @@ static weight weigh(const story *s, int index, uint64_t slots) {
     }
 }
 
-static row row_of(story *s, int index, bool is_short) {
+static row row_of(const story *s, int index) {
     const moment *m = &s->moments[index];
-    const char *patch =
-        m->entry->kind == EVENT_STORE && !is_short ? instruction_patch(s, m, true) : NULL;
-    const char *text = patch != NULL ? patch : phrase(s, index);
-    if (index >= s->count) {
-        text = keep(s, "(next, had it gone on) %s", text);
-    } else if (m->entry->kind == EVENT_FINDING && index != s->finding) {
+    if (m->folded != 0 && !m->in_race) {
+        return (row){
+            ROW_TIMELINE, NO_MOMENT, "",
+            keep("%s goes round a loop; %u moments that repeat its earlier ones are left out",
+                 say_thread(m->entry->thread), m->folded)};
+    }
+    const char *text = s->is_short || index >= s->count ? NULL : instruction_patch(s, index, true);
+    text = text != NULL ? text : phrase(s, index);
+    if (m->entry->kind == EVENT_FINDING && index != s->finding) {
         run_finding found = journal_finding(m->entry);
-        text = keep(s, "%s\nexpected: %s\nobserved: %s", text, found.expected, found.observed);
+        const char *both = keep("expected: %s\nobserved: %s", found.expected, found.observed);
+        text = keep("%s\n%s", text, name_lives(s, both, index));
     }
     return (row){ROW_TIMELINE, index, phrase_place(s, index), text};
 }
 
-/* A loop within one that is folded is not told again. */
-static bool ends_loop(const story *s, int index) {
-    return s->moments[index].rounds != 0 && !s->moments[index].repeated;
-}
-
 void tell_timeline(story *s, story_detail detail, int lines) {
     int count = s->count + s->unmade;
-    bool is_short = lines != INT_MAX;
-    weight least = (weight)(WEIGHT_STEP + (unsigned)detail);
     uint64_t slots = slots_at_fault(s);
     g_autofree row *rows = g_new0(row, count);
-    g_autofree bool *loops = g_new0(bool, count);
-    for (weight w = WEIGHT_CAUSE; w <= least && lines >= 0; w++) {
-        for (int i = count; i-- > 0 && lines >= 0;) {
-            if (w == WEIGHT_RECORD && ends_loop(s, i) &&
-                (!is_short ||
-                 s->finding - i <= (int)((s->moments[i].rounds + 2) * s->moments[i].period))) {
-                loops[i] = --lines >= 0;
-            }
+    for (unsigned w = WEIGHT_CAUSE; w <= WEIGHT_STEP + (unsigned)detail; w++) {
+        for (int i = count; i-- > 0 && (lines > 0 || w == WEIGHT_CAUSE);) {
             if (weigh(s, i, slots) == w) {
-                rows[i] = row_of(s, i, is_short);
+                rows[i] = row_of(s, i);
                 lines -= row_lines(s, &rows[i]);
                 rows[i].text = lines >= 0 || w == WEIGHT_CAUSE ? rows[i].text : NULL;
             }
         }
     }
+    unsigned line = 0;
     for (int i = 0; i < count; i++) {
         if (rows[i].text != NULL) {
             g_array_append_val(s->rows, rows[i]);
-        }
-        if (loops[i]) {
-            add_row(s, ROW_TIMELINE, phrase_loop(s, i));
+            s->moments[i].line = ++line;
         }
     }
 }
