@@ -112,7 +112,8 @@ static void check_callee(run_context *run, const ic_op *op, unsigned slot, uint3
         observed = say("%s %s", observed,
                        ran->dead ? "of a dead loader" : "as it was before a redefinition");
     }
-    report_finding(run, ORACLE_SAFETY, kind, ABOUT_SITE(op->nmethod, op->site),
+    report_finding(run, ORACLE_SAFETY, kind,
+                   (subject){op->nmethod, op->site, (uintptr_t)result->method},
                    "A call runs a method that a fresh lookup would not select.",
                    vocabulary_word(OPERAND_METHOD, slot), observed);
 }

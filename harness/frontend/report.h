@@ -8,7 +8,7 @@
 typedef struct subject {
     uint32_t nmethod;
     uint32_t site;
-    uint64_t holder;
+    uint64_t holder; /* or the method that a call wrongly ran */
 } subject;
 
 #define NO_SUBJECT ((subject){IC_NONE, IC_NONE, 0})

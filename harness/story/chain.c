@@ -94,6 +94,18 @@ static bool follow(chain *c, int use, const journal_entry *birth, unsigned hands
     return read != NO_MOMENT;
 }
 
+/* The next life of a host's object or of a blob, such as a method that is redefined. */
+static int successor(const story *s, const object *o) {
+    for (unsigned i = 0; i < s->objects->len; i++) {
+        const object *next = s->objects->pdata[i];
+        if (next->stem == o->stem && next->life == o->life + 1 && next->born < s->finding &&
+            (o->birth->kind == EVENT_CLAIM || o->birth->value != 0)) {
+            return next->born;
+        }
+    }
+    return NO_MOMENT;
+}
+
 /* Each thread that is blocked, and how the lock that it waits for was taken. */
 static void add_waits(chain *c) {
     bool seen[MAX_THREADS] = {0};
@@ -138,6 +150,7 @@ void tell_chain(story *s, const char *heading) {
         int end = last_before(s, s->finding, ends_life, o->birth);
         add_link(&c, end > o->born ? end : NO_MOMENT);
         add_link(&c, o->birth->thread != IC_NONE ? o->born : NO_MOMENT);
+        add_link(&c, successor(s, o));
         if (!follow(&c, s->finding, o->birth, MOST_HANDS)) {
             add_last(&c, s->finding, MOST_CHANGES, stores_or_drops, o->birth);
         }

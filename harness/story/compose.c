@@ -19,8 +19,7 @@ void cite(story *s, int index) {
 static const char *steady(const char *text) {
     text = replace_all(text, "==\\d+==| \\(pid=\\d+\\)|tid=\\d+, | (at |\\()pc 0x.*", "");
     text = replace_all(text, "0x\\w+ in | \\(BuildId: \\w+\\)| \\(\\S+\\+0x\\w+\\)", "");
-    return replace_all(text, "0x0*(?!5510\\w{8}\\b)[1-7]\\w{11}\\b",
-                       "(an address outside the heap)");
+    return replace_all(text, "0x0*(?!5510\\w{8}\\b)[1-7]\\w{11}\\b", "ADDRESS");
 }
 
 /* A sanitizer's report ends, for a reader, at its summary. A short story keeps the top of each of
@@ -63,7 +62,10 @@ static void tell_verdict(story *s, const story_request *asked) {
     add_row(s, ROW_VERDICT, keep("FAILED: %s", found.rule));
     if (*found.expected != '\0' && !g_str_has_prefix(found.signature, "sanitizer:")) {
         const char *both = keep("expected:  %s\nobserved:  %s", found.expected, found.observed);
-        add_row(s, ROW_TEXT, name_lives(s, steady(both), s->finding));
+        /* Dead code is of the life that left it, though its slot may have another by now. */
+        const object *o = object_at(s, entry_at(s, s->finding)->address, s->finding);
+        bool is_code = o != NULL && o->birth->kind == EVENT_CLAIM;
+        add_row(s, ROW_TEXT, name_lives(s, steady(both), is_code ? o->born : s->finding));
     }
     add_row(s, ROW_TEXT, keep("%s\n%s", phrase_findings(s), facts));
 }

@@ -33,7 +33,7 @@ bool is_write(const journal_entry *e) {
 
 bool is_read(const journal_entry *e) {
     return e->kind == EVENT_LOAD || e->kind == EVENT_UPDATE || e->kind == EVENT_FETCH ||
-           (e->kind == EVENT_FINDING && e->address != 0);
+           (e->kind == EVENT_FINDING && e->address != 0 && e->before == 0 && e->thread != IC_NONE);
 }
 
 bool overlap(const journal_entry *a, const journal_entry *b) {
@@ -154,7 +154,7 @@ story *story_read(story_run run) {
         .moments = g_new(moment, run.journal->used / sizeof(journal_entry) + 1 + MOST_CONFLICTS),
         .finding = NO_MOMENT,
         .objects = g_ptr_array_new_with_free_func(g_free),
-        .lives = g_hash_table_new(g_str_hash, g_str_equal),
+        .lives = g_hash_table_new(NULL, NULL),
         .fetches = g_hash_table_new(g_int64_hash, g_int64_equal),
         .rows = g_array_new(false, false, sizeof(row)),
     };

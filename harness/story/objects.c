@@ -25,7 +25,7 @@ static const char *stem_of(const journal_entry *e) {
 void object_add(story *s, int index) {
     const journal_entry *e = entry_at(s, index);
     object *newest = g_new(object, 1);
-    *newest = (object){.birth = e, .born = index, .stem = stem_of(e)};
+    *newest = (object){.birth = e, .born = index, .stem = g_intern_string(stem_of(e))};
     newest->life = GPOINTER_TO_UINT(g_hash_table_lookup(s->lives, newest->stem)) + 1;
     g_hash_table_insert(s->lives, (void *)newest->stem, GUINT_TO_POINTER(newest->life));
     /* A block and then a blob of one kind, made by one record, are the two parts of one thing. */

@@ -89,7 +89,7 @@ static inline const journal_entry *entry_at(const story *s, int index) {
 }
 
 /* moments.c. A free or a retire writes its whole block, a lock is written by whoever takes, tries
- * or awaits it, and a finding reads the byte at fault. */
+ * or awaits it, and a finding that is about a byte alone reads it. */
 bool is_lock(const journal_entry *e);
 bool is_read(const journal_entry *e);
 bool is_write(const journal_entry *e);
@@ -105,7 +105,7 @@ int step_judged(const story *s, int finding);
 
 /* source.c: from debug information. Each gives null if nothing is known. */
 /* Of the call that returns to `pc`: "file.c:12", and the function. A depth of 1 gives the place
- * that this was inlined in, and so on. Frames in icfuzz's own headers do not count. */
+ * that this was inlined in, and so on. icfuzz's own frames do not count. */
 const char *source_line(const story *s, uint64_t pc, unsigned depth, const char **function);
 /* "->sites[2].call", for those bytes of a block. */
 const char *source_field(const story *s, const journal_entry *birth, uint64_t offset,

@@ -71,7 +71,7 @@ static const char *phrase_finding(const story *s, const journal_entry *e, int wh
     run_finding found = journal_finding(e);
     const char *at = name_lives(s, found.at, when);
     if (e->address != 0 && *at == '\0') {
-        bool is_access = found.level == ORACLE_SAFETY && e->thread != IC_NONE;
+        bool is_access = found.level == ORACLE_SAFETY && is_read(e);
         at = is_access ? name_cell(s, e, when) : name_value(s, e->address, when);
     }
     return keep("FINDING %s%s%s", found.signature, *at != '\0' ? ", at " : "", at);
@@ -139,7 +139,7 @@ static bool has_place(const journal_entry *e) {
     case EVENT_FREE:
         return e->value == 0;
     case EVENT_FINDING:
-        return e->address != 0 && e->thread != IC_NONE;
+        return is_read(e);
     case EVENT_PARK:
         return e->point != POINT_OP_BEGIN;
     default:

@@ -18,7 +18,8 @@ typedef struct lab {
     run_finding found;
     input in;
     unsigned experiments_left;
-    const char *result; /* of the last experiment in which the finding went */
+    const char *result;   /* of the last experiment in which the finding went */
+    bool until_it_passes; /* any finding counts as the one that is sought */
 } lab;
 
 typedef struct stop {
@@ -37,7 +38,8 @@ static bool persists(lab *l, const input *in, run_journal **journal) {
         return true;
     }
     l->experiments_left--;
-    bool same = g_strcmp0(signature, l->found.signature) == 0;
+    bool same =
+        signature != NULL && (l->until_it_passes || strcmp(signature, l->found.signature) == 0);
     l->result = same ? l->result : signature;
     return same;
 }
@@ -228,8 +230,8 @@ static void tell_conflicts(story *s) {
 
 bool tell_races(story *s, const story_request *asked) {
     g_autofree lab *l = g_new(lab, 1);
-    *l = (lab){s,   asked, journal_finding(entry_at(s, s->finding)), *s->run.in, MOST_EXPERIMENTS,
-               NULL};
+    *l = (lab){s,    asked, journal_finding(entry_at(s, s->finding)), *s->run.in, MOST_EXPERIMENTS,
+               NULL, false};
     /* A named stop stays in its place when an earlier one of its thread moves. */
     journal_name_stops(s->run.journal, l->in.records);
     const char *verdict = "No race is needed: no thread is ever parked.";
@@ -245,7 +247,10 @@ bool tell_races(story *s, const story_request *asked) {
         s->moments[i].in_race = !persists_with_stop(l, &at, 0, NULL);
         races += s->moments[i].in_race;
         if (s->moments[i].in_race && s->conflict_count + 2 <= MOST_CONFLICTS) {
+            /* One race has many signatures: a little later, the next access is the one at fault. */
+            l->until_it_passes = l->result == NULL;
             find_conflicts(l, &at);
+            l->until_it_passes = false;
         }
     }
     if (races != 0) {

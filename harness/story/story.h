@@ -23,7 +23,7 @@ typedef bool story_experiment(void *context, const input *in, oracle_level level
                               const char **signature, run_journal **journal);
 
 typedef enum story_detail {
-    STORY_SHORT,    /* at most STORY_LINES of text if the input fails */
+    STORY_SHORT,    /* if the input fails, its timeline is cut to fit STORY_LINES */
     STORY_STEPS,    /* every step and patch */
     STORY_ACCESSES, /* every access too */
 } story_detail;

@@ -16,6 +16,14 @@ from oss_fuzz_checks import RUNNER_OPTIONS
 
 LEVELS = ["safety", "invariants", "all"]
 
+# Inputs whose stories are harder to tell than the reproducers': a livelock, and a slot used twice.
+SEQUELS = {
+    "state_not_monotonic": "compiler compile n0 E.s until method.lock\nm0 invalidate n0\n"
+    "compiler resume\nm0 call n0 static A\n",
+    "entry_outlives_code": "compiler compile n0 A.v until method.set_entry\nm0 invalidate n0\n"
+    "compiler resume\nsweeper sweep x3\ncompiler compile n0 A.s\nm0 call n0 virtual A\n",
+}
+
 
 class Bug:
     """A patch, and what running its reproducer gave."""
@@ -35,6 +43,11 @@ class Bug:
             self.patched = self.replay(tree)
             target = tree / configuration / f"fuzz_{self.flags.get('--target', 'interleaved')}"
             self.raw_report = run(target, self.reproducer, cwd=tree, **RUNNER_OPTIONS).stdout
+            explain = [tree / "bin" / "icfuzz", "explain", "--sanitizer", self.flags["--sanitizer"]]
+            self.stories = [run(*explain, self.reproducer).stdout for _ in range(2)]
+            if self.name in SEQUELS:
+                (tree / "sequel.ic").write_text(f"icfuzz 1\n{SEQUELS[self.name]}")
+                self.sequel = run(*explain, tree / "sequel.ic", "--verbose").stdout
 
     def header(self, key):
         found = re.search(rf"^{key}:(.*)", self.text, re.MULTILINE)
@@ -78,6 +91,27 @@ class BugsTest(unittest.TestCase):
                 with self.subTest(bug.name, oracle=level):
                     result = bug.replay(BUILD, oracle=level)
                     self.assertEqual(result.returncode, 0, result.stdout)
+
+    def test_each_story_is_short_and_steady_and_tells_whether_it_is_a_race(self):
+        for bug in self.built:
+            with self.subTest(bug.name):
+                story, again = bug.stories
+                self.assertEqual(story, again)
+                self.assertIn(bug.signature, story)
+                self.assertLessEqual(len(story.splitlines()), 60, story)
+                is_race = bug.header("Race") == "yes"
+                self.assertIn("\nConflict 1" if is_race else "\nNo race is needed", story)
+
+    def test_a_livelock_is_folded_and_the_lives_of_a_slot_are_told_apart(self):
+        bugs = {bug.name: bug for bug in self.built}
+        livelock = bugs["state_not_monotonic"].sequel
+        self.assertRegex(livelock, r"safety:livelock(?s:.*)m0 goes round a loop; \d{6} moments")
+        self.assertLess(len(livelock.splitlines()), 150)
+        self.assertRegex(
+            " ".join(bugs["entry_outlives_code"].sequel.split()),
+            r"observed: dead n0#1\+16 .* Conflict 2.* sets A.v->from_compiled_entry .* to n0#1\+16"
+            r" .* retires .* n0#1\+0 .* n0#2 is allocated for A.s",
+        )
 
     def test_clusterfuzz_gives_each_failure_one_state_of_its_own(self):
         """A sanitizer's report is not ours to shape: its state is the faulting stack."""

@@ -12,15 +12,23 @@ from support import FAULTY, FIRING, LEAK, PASSING, RACE, ToolTest, two_bugs
 ADDRESS = ["--sanitizer", "address"]
 USE_AFTER_FREE = "icfuzz 1\nm0 use 0 until racy.use\nm1 drop\n"
 DEADLOCK = "icfuzz 1\nm0 lock_both 0 until racy.lock 2\nm1 lock_both 1\n"
+LOST_WAKE_UP = "icfuzz 1\nm0 notify 1 until racy.store\nm1 await\n"
 
 
 def flat(text):
     """Without the wrapping and the columns."""
-    return " ".join(word for word in text.split() if word not in ("|", ":"))
+    return " ".join(text.split())
 
 
 def section(output, heading):
-    return re.search(rf"^{heading}\n=+\n((?s:.*?))(?=^.*\n=+$|\Z)", output, re.MULTILINE)[1]
+    return re.search(rf"^== {heading}.* ==\n((?s:.*?))(?=^== |\Z)", output, re.MULTILINE)[1]
+
+
+def racy_line(code):
+    """Where the racy plug-in has that code."""
+    lines = (RACY[1] / "racy.c").read_text().splitlines()
+    (number,) = [number for number, line in enumerate(lines, 1) if code in line]
+    return f"racy.c:{number}"
 
 
 class Page(HTMLParser):
@@ -53,71 +61,110 @@ class ExplainTest(ToolTest):
         self.assert_exit(result, 1, ZOMBIE_SIGNATURE)
         return result.stdout
 
-    def test_the_summary_alone_tells_the_race_of_the_zombie(self):
+    def racy_story(self, scenario, *flags):
+        return self.icfuzz("explain", self.write("a.ic", scenario), *RACY, *ADDRESS, *flags)
+
+    def test_the_race_of_the_zombie(self):
         story = self.zombie_story()
         self.assertTrue(story.startswith("FAILED: Invariant 11 is broken."))
-        self.assert_in_order(
-            section(story, "The steps that matter"),
-            "make_zombie(n0) begins",
-            "(clear_ic_callsites); n0 is not_entrant",
-            "expected: tries to move n0 to zombie",
-            "n0 owns no ICStub",
-            "sweeper: is parked at retire.lock, inside make_zombie(n0)",
-            "gc, in concurrent unlinking: ICStub b2 is made for n0.virtual",
-            "n0: not_entrant -> zombie",
-            "make_zombie(n0) returns; n0 owns ICStub b2",
-            "observed: clean through ICStub b2",
-            "ICStub b2 is finalised into n0.virtual, while n0 is zombie",
+        self.assertRegex(
+            flat(section(story, "The cause")),
+            r"sweeper retire.c:\d+ is parked at retire.lock"
+            r".* Conflict 1.* sweeper \S+ loads .* from n0\+108 .* gc site.c:\d+ patches n0\+107"
+            r".* Conflict 2.* gc nmethod.c:\d+ loads 2 from n0->state \(\+\d+\)"
+            r".* sweeper nmethod.c:\d+ atomically sets n0->state \(\+\d+\) from 2 to 4",
         )
-        self.assert_in_order(section(story, "The life of ICStub b2"), "is made", "is finalised")
-        self.assertIn("compiled from A.s", section(story, "Names"))
-
-    def test_the_manual_quotes_real_output(self):
-        story = self.zombie_story()
-        manual = (SOURCE / "docs" / "tutorial.md").read_text()
-        quotations = re.findall(r"```text\n(.*?)```", manual, re.DOTALL)
-        self.assertGreaterEqual(len(quotations), 3)
-        for quotation in quotations:
-            self.assertIn(quotation, story)
+        self.assert_in_order(
+            section(story, "What it leads to"),
+            "ICStub b2 is made for n0.virtual",
+            "n0: not_entrant -> zombie",
+            "make_zombie(n0) returns (n0 owns ICStub b2)",
+        )
+        self.assertIn("leads to:  no harm", story)
 
     def test_replay_stops_at_the_first_finding(self):
         story = self.zombie_story()
         first = re.search(r"signature: (\S+)  \(replay stops here\)", story)[1]
         self.assert_fails_as(self.run_printed("replay", story), first)
 
-    def test_a_holder_is_followed_from_its_birth_to_the_harm(self):
+    def test_a_race_in_generated_code(self):
         result = self.icfuzz("explain", RACE.reproducer, *ADDRESS, tool=two_bugs())
-        self.assert_exit(result, 1, RACE.signature)
-        life = section(result.stdout, "The life of CompiledICHolder h1")
-        self.assert_in_order(life, "is made: {A.v, A}", "passes to site", "is freed at once")
-        self.assert_in_order(section(result.stdout, "In short"), "is parked at code.", "Meanwhile")
+        self.assert_exit(result, 1, f"leads to:  {RACE.signature}")
+        self.assert_in_order(
+            section(result.stdout, "The cause"),
+            "m0 adapter+0 is parked at code.load, before `mov rcx, qword ptr [rdi]`",
+            "runs `movabs rax, h1`",
+            "Conflict 1",
+            "runs `call adapter+0`",
+            "from `call adapter+0` to `call ICStub",
+            "Conflict 2",
+            "frees h1",
+            "at h1->klass (+8)",
+        )
+        chain = section(result.stdout, "What it leads to")
+        self.assert_in_order(chain, "allocates h1", "to `movabs rax, h1`", "frees h1", "FINDING")
 
-        result = self.icfuzz("explain", LEAK.reproducer, *ADDRESS, tool=two_bugs())
+    def test_a_stop_that_does_not_matter_is_no_race(self):
+        idle_stop = "m1 call n0 static A until code.call\nm1 resume\n"
+        file = self.write("a.ic", LEAK.reproducer.read_text() + idle_stop)
+        flags = ["--target=interleaved", *ADDRESS]
+        result = self.icfuzz("explain", file, *flags, tool=two_bugs())
         self.assert_exit(result, 1, LEAK.signature)
-        self.assertIn("is not in the release queue", flat(result.stdout))
+        self.assertNotIn("Conflict", result.stdout)
+        self.assert_in_order(
+            section(result.stdout, "The cause"),
+            "No race is needed: it fails in the same way without any stop",
+            "allocates h1",
+            "is not in the release queue",
+        )
 
-    def test_a_pass_shows_columns_patches_and_stops(self):
+    def test_a_plug_in_with_no_steps_gets_the_lines_that_race(self):
+        result = self.racy_story(LOST_WAKE_UP)
+        self.assert_fails_as(result, "safety:deadlock")
+        self.assert_in_order(
+            section(result.stdout, "The cause"),
+            "Conflict 1",
+            f"m0 {racy_line('early = IC_LOAD')} loads 0 from vm->sleepers (+20)",
+            f"m1 {racy_line('&vm->sleepers, 1')} sets vm->sleepers (+20) from 0 to 1",
+            "Conflict 2",
+            "loads 0 from vm->flag (+16)",
+            f"m0 {racy_line('&vm->flag, 1')} sets vm->flag (+16) from 0 to 1",
+        )
+
+    def test_a_deadlock_is_an_order_of_locks(self):
+        story = self.racy_story(DEADLOCK).stdout
+        first, second = (racy_line(f"acquire(P_LOCK, {lock})") for lock in ("first", "second"))
+        self.assert_in_order(
+            section(story, "The cause"),
+            f"m0 {first} takes <i>left</i>",
+            f"m1 {second} waits for <i>left</i>, which m0 holds",
+            f"m1 {first} takes right",
+            f"m0 {second} waits for right, which m1 holds",
+        )
+
+    def test_a_pass_shows_patches_stops_and_names(self):
         result = self.icfuzz("explain", self.write("pass.ic", PASSING))
         self.assert_exit(result, 0, "PASSED", "m0 call n0 virtual A")
         self.assertEqual(signatures(result.stdout), set())
         timeline = section(result.stdout, "Timeline")
-        headings = re.findall(r"^([ :]+)(\w+)$", timeline, re.MULTILINE)
-        starts = {name: len(indent) for indent, name in headings}
-        self.assertLess(starts["m0"], starts["m1"])
-        self.assertLess(starts["m1"], starts["compiler"])
         self.assertRegex(timeline, r"before e8[0-9a-f]{8}  call .*\n.*after  e8[0-9a-f]{8}  call ")
-        self.assertIn("before 48b8ffffffffffffffff  movabs rax, 0xffffffffffffffff", timeline)
+        self.assertRegex(timeline, r"before 48b8f{16}  movabs rax, -1\n.*  movabs rax, h1")
         self.assert_in_order(timeline, "is parked at code.call", "waits at", "for m1", "goes on")
+        self.assertIn("mono_interp: ", section(result.stdout, "Names"))
+        self.assertNotIn("mega_itable", result.stdout)
 
-    def test_routine_steps_are_folded_and_keep_their_numbers(self):
+    def test_each_flag_tells_more_under_the_same_numbers(self):
         file = self.write("pass.ic", PASSING)
-        brief, full = (self.icfuzz("explain", file, *flags).stdout for flags in ([], ["-v"]))
-        self.assertNotIn("polls for a safepoint", brief)
-        self.assertIn("polls for a safepoint", full)
-        numbers = [int(number) for number in re.findall(r"^ *\[(\d+)\]", full, re.MULTILINE)]
-        self.assertEqual(numbers, list(range(1, len(numbers) + 1)))
-        for line in re.findall(r"^ *\[\d+\].*", brief, re.MULTILINE):
-            self.assertIn(line, full)
+        brief, steps, accesses = (
+            self.icfuzz("explain", file, *flags).stdout for flags in ([], ["-v"], ["--accesses"])
+        )
+        for less, more, phrase in (brief, steps, "polls for a"), (steps, accesses, " loads "):
+            self.assertNotIn(phrase, less)
+            self.assertIn(phrase, more)
+            lines = re.findall(r"^ +\d+ .*", less, re.MULTILINE)
+            self.assertGreater(len(lines), 10)
+            for line in lines:
+                self.assertIn(line, more)
 
     def test_no_step_is_left_in_the_words_of_the_harness(self):
         header = (SOURCE / "include" / "icfuzz" / "jdk17.h").read_text()
@@ -135,21 +182,36 @@ class ExplainTest(ToolTest):
             file = self.write("bytes", chance.randbytes(size))
             self.assert_exit(self.icfuzz("explain", file, *ADDRESS, "--html", "page"), 0, "PASSED")
 
-    def test_a_sanitizers_report_ends_the_story(self):
-        result = self.icfuzz("explain", self.write("a.ic", USE_AFTER_FREE), *RACY, *ADDRESS)
-        self.assert_fails_as(result, "sanitizer:heap-use-after-free-after-racy.use")
-        self.assert_in_order(result.stdout, "parked at racy.use", "AddressSanitizer", "racy.c:")
+    def test_a_sanitizers_report_is_the_same_in_each_process(self):
+        for flags in [], ["-v"]:
+            result = self.racy_story(USE_AFTER_FREE, *flags)
+            self.assert_fails_as(result, "sanitizer:heap-use-after-free-after-racy.use")
+            self.assert_in_order(
+                result.stdout,
+                "loads an address outside the heap from vm->block",
+                "AddressSanitizer",
+                racy_line("*block == 0"),
+            )
+            self.assertNotRegex(result.stdout, r"0x[0-9a-f]{12}|==\d")
+            self.assertEqual(self.racy_story(USE_AFTER_FREE, *flags).stdout, result.stdout)
 
     def test_a_death_without_a_report_is_a_finding(self):
         file = self.write("a.ic", FIRING)
         result = self.icfuzz("explain", file, *FAULTY, *ADDRESS, FAULT="abort")
         self.assert_fails_as(result, "signal-ABRT")
-        self.assertIn("(m2)", section(result.stdout, "In short"))
+        self.assertIn("m2 FINDING signal-ABRT", flat(result.stdout))
 
-    def test_the_page_is_self_contained_and_its_links_lead_somewhere(self):
-        self.zombie_story("--html", "page.html")
+    def test_a_hang_gets_no_experiments(self):
+        result = self.racy_story("icfuzz 1\nm0 flicker until racy.unlock\nm1 flicker\n", "--timeout=1")
+        self.assert_fails_as(result, "timeout")
+        self.assertIn("cut short", section(result.stdout, "The cause"))
+
+    def test_the_page_is_self_contained_and_has_an_arrow_for_each_conflict(self):
+        story = self.zombie_story("--html", "page.html")
         page = Page(self.scratch / "page.html")
-        self.assertIn("make_zombie(n0) returns; n0 owns ICStub b2", page.text)
+        self.assertIn("make_zombie(n0) returns (n0 owns ICStub b2)", page.text)
+        self.assertEqual(story.count("\nConflict "), 2)
+        self.assertEqual(page.attributes.count(("marker-end", "url(#tip)")), 2)
         self.assertEqual(page.values("src"), set())
         self.assertTrue(page.values("href"))
         self.assertLessEqual(page.values("href"), {f"#{name}" for name in page.values("id")})
