@@ -180,7 +180,8 @@ class ExplainTest(ToolTest):
         chance = random.Random(1)
         for size in (0, 8, 200, 8200):
             file = self.write("bytes", chance.randbytes(size))
-            self.assert_exit(self.icfuzz("explain", file, *ADDRESS, "--html", "page"), 0, "PASSED")
+            result = self.icfuzz("explain", file, *ADDRESS, "--binary", "--html", "page")
+            self.assert_exit(result, 0, "PASSED")
 
     def test_a_sanitizers_report_is_the_same_in_each_process(self):
         for flags in [], ["-v"]:
@@ -224,7 +225,9 @@ class ExplainTest(ToolTest):
         self.assertNotIn("\x1b", result.stdout.split("replay:")[0])
         page = Page(self.scratch / "page.html")
         self.assertEqual(page.tags & {"img", "script", "i"}, set())
-        for text in (name, "<script>alert('racy & co')</script>", "<i>left</i>"):
+        shown = name.replace("\x1b", "\\x1b")
+        self.assertNotIn("\x1b", page.text)
+        for text in (shown, "<script>alert('racy & co')</script>", "<i>left</i>"):
             self.assertIn(text, page.text)
 
     def test_wrong_calls(self):
