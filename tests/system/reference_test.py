@@ -36,6 +36,7 @@ class ReferenceTest(ToolTest):
             #include "{REFERENCE}/reference.c"
             """,
         )
+        self.write("silent/icfuzz.flags", "-O0 # builds sooner\n")
         result = self.fuzz("silent", "interleaved", "address", "--oracle", "outcomes")
         self.assert_exit(result, 0)
         self.assertEqual(self.summary()["steps"], 0)
