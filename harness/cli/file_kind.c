@@ -33,6 +33,12 @@ static double share_of_ascii(const char *bytes, size_t size) {
 
 static bool is_wide_text(const GString *contents) {
     static const char *const encodings[] = {"UTF-16LE", "UTF-16BE", "UTF-32LE", "UTF-32BE"};
+    /* Converting is slow and a corpus is large, so it must start with a mark or with ASCII. */
+    const unsigned char *start = (const unsigned char *)contents->str;
+    if (contents->len < 2 || (start[0] < 0xFE && MIN(start[0], start[1]) != 0) ||
+        (contents->len >= 4 && (start[0] | start[1] | start[2] | start[3]) < '\t')) {
+        return false;
+    }
     bool wide = false;
     for (size_t i = 0; i < G_N_ELEMENTS(encodings) && !wide; i++) {
         size_t read = 0; /* asking for it lets a last, partial character pass */

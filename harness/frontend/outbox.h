@@ -9,12 +9,24 @@
 enum {
     OUTBOX_SLOTS = 16,
     OUTBOX_SIGNATURE_BYTES = 160,
+    PATH_ROOM = 8192,
 };
 
 typedef struct outbox_input {
     size_t size;
     uint8_t bytes[INPUT_MAX_FILE_BYTES];
 } outbox_input;
+
+typedef struct run_arrival {
+    uint16_t record; /* counting from 1 */
+    point_id point;
+} run_arrival;
+
+/* The first points that a run's threads reached, in order. */
+typedef struct run_path {
+    size_t length;
+    run_arrival arrivals[PATH_ROOM];
+} run_path;
 
 /* The failures with one signature that the engine does not know of. */
 typedef struct outbox_slot {
@@ -28,6 +40,8 @@ typedef struct outbox {
     _Atomic uint64_t mutations; /* asked for by libFuzzer */
     _Atomic bool running;       /* `latest` has begun, and not ended */
     outbox_input latest;
+    outbox_input failed;  /* the last one that had a finding, */
+    run_path failed_path; /* and how it got there */
     outbox_slot slots[OUTBOX_SLOTS];
 } outbox;
 

@@ -1,5 +1,6 @@
 #include "glue.h"
 
+#include "frontend/context.h"
 #include "frontend/input/text.h"
 #include "frontend/outbox.h"
 #include "frontend/stats.h"
@@ -51,6 +52,26 @@ static unsigned choice(const char *variable, const char *const *words, unsigned 
     exit(EXIT_WRONG_CALL);
 }
 
+/* In case the finding does not replay. The search has the path already, so a pass costs nothing. */
+static void keep_path(void *context, const event *finding) {
+    (void)finding;
+    const survey_trace *trace = context;
+    run_path *path = &to_tool->failed_path;
+    for (path->length = 0; path->length < trace->length && path->length < PATH_ROOM;
+         path->length++) {
+        survey_entry seen = trace->arrivals[path->length];
+        path->arrivals[path->length] = (run_arrival){(uint16_t)(seen.record + 1), seen.point};
+    }
+    to_tool->failed = to_tool->latest;
+}
+
+static void attach(void *context, run_context *run) {
+    search_observer(&learnt).attach(context, run);
+    if (to_tool != NULL && glue_target != RUN_THREADS) {
+        engine_listen(run->engine, EVENT_FINDING, keep_path, &learnt.survey.trace);
+    }
+}
+
 int LLVMFuzzerInitialize(int *argc, char ***argv) { // NOLINT(readability-non-const-parameter)
     static const char *const searches[SEARCHES] = {"guided", "bytes", "generator"};
     (void)argc;
@@ -70,7 +91,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) { // NOLINT(readability-non-co
         to_tool = outbox_map(outbox_file);
         options.survives_findings = to_tool->survive;
     }
-    options.observer = search_observer(&learnt);
+    options.observer = (run_observer){attach, &learnt};
     return 0;
 }
 

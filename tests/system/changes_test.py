@@ -29,6 +29,7 @@ class HarmlessChangesTest(ScratchTest):
         self.assert_exit(run(*replay, SOURCE / "corpus", "--oracle", "outcomes"), 0)
         one = self.write("one.ic", "icfuzz 1\ncompiler compile n0 A.s\nm0 call n0 virtual A\n")
         self.assert_exit(run(*replay, one, "--oracle", "all"), 1, "poll-instead-of-pop_frame")
+        self.assert_exit(run(*replay, one), 1, "severity:  steps only: ")
 
         out = self.scratch / "out"
         fuzz = [self.scratch / "bin" / "icfuzz", "fuzz", "--oracle", "outcomes", "--out", out]

@@ -130,7 +130,7 @@ class LargeCorpusTest(ToolTest):
         flags = [*QUICK, "--no-seeds", "--corpus", "large", "--time", "5"]
         # The engine cannot find it, since it cuts each input to one record.
         result = self.icfuzz("fuzz", *flags, "--", "-max_len=16", tool=faulty(), FAULT="abort")
-        self.assert_exit(result, 1, "the engines start from 500 of them", "found signal-ABRT")
+        self.assert_exit(result, 1, "the engines start from 250 of them", "found signal-ABRT")
 
     def test_a_run_that_only_loads_does_not_pass(self):
         flags = [*QUICK, "--no-seeds", "--corpus", "large", "--time", "1"]

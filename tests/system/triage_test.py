@@ -35,6 +35,13 @@ class TriageTest(ToolTest):
         self.assert_exit(result, 1, f"    2  {LEAK.signature}\n", "smallest: found/b-short")
         self.assertIn("3 failed with 2 signatures, 1 passed", result.stdout)
 
+    def test_the_severity_of_a_difference_is_what_it_leads_to(self):
+        flags = ["--sanitizer", "address"]
+        groups = json.loads(self.icfuzz("triage", "found", "--json", *flags, tool=two_bugs()).stdout)
+        self.assertEqual(groups["groups"][0]["severity"], "harm")
+        result = self.icfuzz("replay", "found/b-short", *flags, tool=two_bugs())
+        self.assertRegex(result.stdout, rf"signature: invariant:.*\nseverity:  harm: .*{LEAK.signature}")
+
     def test_after_the_fix(self):
         self.assert_exit(self.icfuzz("triage", "found"), 0, "0 failed with 0 signatures, 4 passed")
 

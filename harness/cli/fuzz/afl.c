@@ -109,7 +109,7 @@ static bool has_mutated(const campaign *c, const job *j) {
            figure(c, j, "corpus_found") > 0;
 }
 
-static double stability(const campaign *c, const job *j) {
+double afl_stability(const campaign *c, const job *j) {
     return figure(c, j, "stability");
 }
 
@@ -125,5 +125,4 @@ const engine afl_engine = {
     .queue = queue,
     .collect = collect,
     .has_mutated = has_mutated,
-    .stability = stability,
 };

@@ -103,7 +103,7 @@ stats campaign_stats(const campaign *c, const setup *only) {
     for (const job *j = c->jobs; j < c->jobs + c->job_count; j++) {
         union counts own = {*j->totals};
         for (size_t i = 0; i < G_N_ELEMENTS(sum.all); i++) {
-            sum.all[i] += only == NULL || setup_equal(only, &j->setup) ? own.all[i] : 0;
+            sum.all[i] += job_is_on(j, only) ? own.all[i] : 0;
         }
     }
     return sum.named;

@@ -31,10 +31,12 @@ typedef struct finding {
     double seconds; /* into the run, when it was first seen */
     uint64_t inputs;
     uint64_t count;
-    GPtrArray *files;       /* the few that are kept */
-    input smallest;         /* of those that fail on `setup` */
-    const char *reproducer; /* the file with that input */
-    const char *report;     /* the file with what it prints */
+    GPtrArray *files;           /* the few that are kept */
+    input smallest;             /* of those that fail on `setup` */
+    run_path path;              /* of that one in the fuzzer, or empty */
+    const char *reproducer;     /* the file with that input */
+    const char *report;         /* the file with what it prints */
+    const char *nondeterminism; /* null if it replays */
     bool minimized;
     const char *severity; /* of the minimised input, as in a verdict */
 } finding;

@@ -25,13 +25,13 @@ struct engine {
      * its process. Unless it outlives findings, it is called once for each process, at the end. */
     bool (*collect)(campaign *c, job *j);
     bool (*has_mutated)(const campaign *c, const job *j);
-    /* Optional: the percentage of edges that behave alike on repeated runs, or a negative. */
-    double (*stability)(const campaign *c, const job *j);
 };
 
 extern const engine libfuzzer_engine;
 extern const engine afl_engine;
 
+/* The percentage of edges that behave alike on repeated runs, or a negative. */
+double afl_stability(const campaign *c, const job *j);
 /* The target and the flags that any run of libFuzzer on this setup has. */
 launch libfuzzer_launch(const setup *on);
 

@@ -1,5 +1,6 @@
 #include "cli/fuzz/findings.h"
 
+#include "cli/fuzz/divergence.h"
 #include "cli/system/files.h"
 #include "cli/trial/shrinking.h"
 
@@ -37,6 +38,17 @@ static finding *finding_named(const campaign *c, const char *signature) {
     return NULL;
 }
 
+static void take_path(const campaign *c, finding *f, const GString *bytes) {
+    f->path.length = 0;
+    for (const job *j = c->jobs; j < c->jobs + c->job_count; j++) {
+        const outbox_input *failed = &j->outbox->failed;
+        if (job_is_on(j, &f->setup) && failed->size == bytes->len &&
+            memcmp(failed->bytes, bytes->str, bytes->len) == 0) {
+            f->path = j->outbox->failed_path;
+        }
+    }
+}
+
 finding *findings_add(campaign *c, const input *in, const verdict *failure) {
     pool_remove(&c->pool, in);
     finding *f = finding_named(c, failure->signature);
@@ -64,6 +76,7 @@ finding *findings_add(campaign *c, const input *in, const verdict *failure) {
     if (first || (in->count < f->smallest.count && setup_equal(&failure->setup, &f->setup))) {
         f->smallest = *in;
         f->reproducer = file;
+        take_path(c, f, bytes);
         save_report(c, f, failure->report);
     }
     if (first) {
@@ -157,13 +170,20 @@ void findings_retry(campaign *c) {
     }
 }
 
+static void report_nondeterminism(campaign *c, finding *f) {
+    const char *where = divergence(&c->crew, &f->smallest, &f->setup, &f->path);
+    g_autofree char *report = NULL;
+    if (!interrupted() && g_file_get_contents(f->report, &report, NULL, NULL)) {
+        f->nondeterminism = interned("the implementation is not deterministic: %s", where);
+        save_report(c, f,
+                    interned("%s\nThis does not replay, since %s\n", report, f->nondeterminism));
+    }
+}
+
 static void minimize(campaign *c, finding *f) {
-    g_auto(verdict) failure = trial_run(&c->crew, &f->smallest, &f->setup, 0);
+    g_auto(verdict) failure = trial_run(&c->crew, &f->smallest, &f->setup, TRIAL_FRESH);
     if (failure.signature != f->signature) {
-        if (!interrupted()) {
-            printf("%s does not fail again in the same way, so it is not minimised\n",
-                   printable(f->reproducer));
-        }
+        report_nondeterminism(c, f);
         return;
     }
     printf("minimising %s from %zu record%s (Ctrl-C keeps the best so far)\n", f->signature,
@@ -174,7 +194,7 @@ static void minimize(campaign *c, finding *f) {
     f->reproducer = file_write_new(stem_for(c, f, "minimized"), ".ic", text);
     f->minimized = true;
 
-    g_auto(verdict) shown = trial_run(&c->crew, &f->smallest, &f->setup, TRIAL_SHOWN);
+    g_auto(verdict) shown = trial_run(&c->crew, &f->smallest, &f->setup, TRIAL_SHOWN | TRIAL_FRESH);
     if (shown.signature != NULL) {
         f->severity = shown.severity;
         save_report(c, f, shown.report);

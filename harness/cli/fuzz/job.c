@@ -28,6 +28,10 @@ job job_open(const setup *how, unsigned number, const char *log_folder) {
     return j;
 }
 
+bool job_is_on(const job *j, const setup *how) {
+    return how == NULL || setup_equal(how, &j->setup);
+}
+
 static void restart_log(const job *j) {
     if (ftruncate(j->log, (off_t)j->log_start) != 0) {
         err(EXIT_BROKEN, "cannot write %s", printable(j->log_name));

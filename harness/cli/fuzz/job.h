@@ -28,6 +28,8 @@ typedef struct job {
 } job;
 
 job job_open(const setup *how, unsigned number, const char *log_folder);
+/* Always, if `how` is null. */
+bool job_is_on(const job *j, const setup *how);
 void job_start(job *j, launch *how);
 void job_signal(const job *j, int number);
 /* True once for each process, when it has ended. */

@@ -157,7 +157,7 @@ const engine libfuzzer_engine = {
             "-cleanse_crash=", "-artifact_prefix=", "-exact_artifact_path=", "-close_fd_mask=",
             "-ignore_remaining_args=", NULL},
     .ending_flags = (const char *const[]){"-runs=", "-max_total_time=", NULL},
-    .inputs_per_second = 100,
+    .inputs_per_second = 50,
     .take_flags = take_flags,
     .command = command,
     .queue = queue,

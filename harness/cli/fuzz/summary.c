@@ -50,10 +50,8 @@ static size_t corpus_size(const campaign *c) {
 /* Of any one process. */
 static uint64_t peak_mb(const campaign *c, const setup *only) {
     uint64_t peak = 0;
-    for (size_t i = 0; i < c->job_count; i++) {
-        if ((only == NULL || setup_equal(only, &c->jobs[i].setup)) && c->jobs[i].peak_kb > peak) {
-            peak = c->jobs[i].peak_kb;
-        }
+    for (const job *j = c->jobs; j < c->jobs + c->job_count; j++) {
+        peak = MAX(peak, job_is_on(j, only) ? j->peak_kb : 0);
     }
     return peak >> 10;
 }
@@ -61,11 +59,9 @@ static uint64_t peak_mb(const campaign *c, const setup *only) {
 /* The lowest of the setup's jobs, or a negative. */
 static double stability(const campaign *c, const setup *how) {
     double lowest = -1;
-    for (size_t i = 0; i < c->job_count && c->plan.engine->stability != NULL; i++) {
-        if (setup_equal(how, &c->jobs[i].setup)) {
-            double own = c->plan.engine->stability(c, &c->jobs[i]);
-            lowest = own >= 0 && (lowest < 0 || own < lowest) ? own : lowest;
-        }
+    for (const job *j = c->jobs; j < c->jobs + c->job_count; j++) {
+        double own = c->plan.engine == &afl_engine && job_is_on(j, how) ? afl_stability(c, j) : -1;
+        lowest = own >= 0 && (lowest < 0 || own < lowest) ? own : lowest;
     }
     return lowest;
 }
@@ -85,10 +81,10 @@ void summary_show_status(const campaign *c) {
                          peak_mb(c, NULL), c->findings->len);
 }
 
-static bool has_mutated(const campaign *c) {
+static bool has_mutated(const campaign *c, const setup *only) {
     bool mutated = false;
-    for (size_t i = 0; i < c->job_count; i++) {
-        mutated |= c->plan.engine->has_mutated(c, &c->jobs[i]);
+    for (const job *j = c->jobs; j < c->jobs + c->job_count; j++) {
+        mutated |= job_is_on(j, only) && c->plan.engine->has_mutated(c, j);
     }
     return mutated;
 }
@@ -115,7 +111,7 @@ void summary_check_tested(campaign *c) {
         }
     }
     /* A count of runs that the corpus uses up is a way to ask for just that. */
-    if (c->cut_short && !has_mutated(c)) {
+    if (c->cut_short && !has_mutated(c, NULL)) {
         strings_add(c->errors,
                     "the run ended while the seeds and the corpus were still loading, so "
                     "nothing was mutated: give it more --time");
@@ -196,8 +192,9 @@ static json_t *findings_json(const campaign *c) {
         const finding *f = c->findings->pdata[i];
         json_t *item = setup_json(&f->setup);
         json_object_update_new(
-            item, json_pack("{so so so sI sI so so sI so}", "signature", json_text(f->signature),
-                            "severity", json_text(f->severity), "seconds", json_seconds(f->seconds),
+            item, json_pack("{so so so so sI sI so so sI so}", "signature", json_text(f->signature),
+                            "severity", json_text(f->severity), "nondeterminism",
+                            json_text(f->nondeterminism), "seconds", json_seconds(f->seconds),
                             "inputs", f->inputs, "count", f->count, "files", json_texts(f->files),
                             "minimized", json_text(f->minimized ? f->reproducer : NULL), "records",
                             f->smallest.count, "report", json_text(f->report)));
@@ -247,7 +244,7 @@ static void print_setup(const campaign *c, const setup *how) {
     if (stable >= 0) {
         printf("  stability %.2f%%", stable);
     }
-    putchar('\n');
+    puts(has_mutated(c, how) || c->findings->len > 0 ? "" : "  (mutated none)");
 }
 
 static void print_finding(const finding *f) {
@@ -257,8 +254,8 @@ static void print_finding(const finding *f) {
            f->minimized ? "minimised:" : "input:", printable(f->reproducer), f->smallest.count,
            plural(f->smallest.count), printable(f->report),
            setup_command("replay", f->reproducer, false, &f->setup));
-    if (f->setup.target == RUN_THREADS) {
-        printf("  %s\n", threads_caveat);
+    if (f->setup.target == RUN_THREADS || f->nondeterminism != NULL) {
+        printf("  %s\n", f->nondeterminism != NULL ? f->nondeterminism : threads_caveat);
     } else {
         printf("  explain:   %s\n", setup_command("explain", f->reproducer, false, &f->setup));
     }
@@ -291,7 +288,7 @@ void summary_print(const campaign *c) {
     }
     printf("  summary:     %s\n", printable(summary_file(&c->plan)));
     if (summary_exit_status(c) == EXIT_CLEAN) {
-        puts(has_mutated(c) ? "nothing found"
+        puts(has_mutated(c, NULL) ? "nothing found"
                             : "nothing found in the seeds and the corpus; nothing was mutated");
     }
     for (size_t i = 0; i < c->findings->len; i++) {

@@ -3,6 +3,7 @@
 #include "cli/input_file.h"
 #include "cli/system/process.h"
 #include "cli/system/terminal.h"
+#include "search/shrink/edit.h"
 
 enum {
     CANDIDATE_TIMEOUT_SECONDS = 2
@@ -20,7 +21,14 @@ static bool try_input(shrinker *s, const input *candidate) {
     g_autofree char *name = input_name(candidate);
     void *signature = NULL;
     if (!g_hash_table_lookup_extended(own->seen, name, NULL, &signature)) {
+        bool inherited = own->crew->plain[own->setup.sanitizer].used;
         g_auto(verdict) result = trial_run(own->crew, candidate, &own->setup, 0);
+        /* The best must fail by itself, and not for what earlier candidates left behind. */
+        if (inherited && result.signature == own->wanted && !s->slow &&
+            is_simpler(candidate, &s->best)) {
+            verdict_clear(&result);
+            result = trial_run(own->crew, candidate, &own->setup, TRIAL_FRESH);
+        }
         signature = (void *)result.signature;
         g_hash_table_insert(own->seen, g_steal_pointer(&name), signature);
         if (signature == NULL) {

@@ -99,6 +99,10 @@ static const char *name_death(int wait_status, const char *output) {
 }
 
 static verdict run_once(worker *w, const input *in, const setup *how, unsigned wishes) {
+    if ((wishes & TRIAL_FRESH) != 0 && w->used) {
+        kill(w->job->runner, SIGKILL);
+        receive(w, how);
+    }
     w->job->in = *in;
     w->job->target = how->target;
     w->job->oracle = how->oracle;
@@ -111,6 +115,7 @@ static verdict run_once(worker *w, const input *in, const setup *how, unsigned w
     const char *limit = NULL;
     worker_reply reply = await_reply(w, how, (wishes & TRIAL_SYMBOLIZE) != 0, &limit);
 
+    w->used = reply.news == WORKER_PASSED;
     verdict result = {*how, .report = file_tail(w->report, 0, MAX_OUTPUT_BYTES)};
     if (w->job->journal) {
         size_t size = journal_size(w->journal);

@@ -11,6 +11,7 @@ enum {
     TRIAL_PRESS_ON = 1 << 1,  /* see run_options */
     TRIAL_SYMBOLIZE = 1 << 2, /* names in stacks: far slower, so only for a report that is shown */
     TRIAL_SEVERITY = 1 << 3,  /* takes up to two more runs */
+    TRIAL_FRESH = 1 << 4,     /* in a process that has run no other input */
     TRIAL_SHOWN = TRIAL_SYMBOLIZE | TRIAL_SEVERITY,
 };
 
@@ -33,6 +34,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(verdict, verdict_clear)
 
 typedef struct worker {
     struct worker_job *job; /* null until it is started */
+    bool used;              /* its runner has passed an input */
     int socket;
     int report;
     run_journal *journal;
