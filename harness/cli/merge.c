@@ -64,12 +64,12 @@ int command_merge(int argc, char **argv) {
                                  "run: merge with --target interleaved");
     setups choices = setups_choose(&flags, libfuzzer_engine.program);
 
-    g_auto(pool) merged = pool_open("merged");
-    g_auto(pool) offered = pool_open("offered");
-    size_t had = file_exists(destination) ? pool_read(&merged, destination, binary) : 0;
+    g_auto(pool) merged = pool_open("merged", binary);
+    g_auto(pool) offered = pool_open("offered", binary);
+    size_t had = file_exists(destination) ? pool_read(&merged, destination, SIZE_MAX, 0) : 0;
     size_t sources = 0;
     for (char **source = folders + 1; *source != NULL; source++) {
-        sources += pool_read(&offered, *source, binary);
+        sources += pool_read(&offered, *source, SIZE_MAX, 0);
     }
     workers crew = {0};
     size_t failing = leave_out_failing(&crew, &offered, &choices);

@@ -45,7 +45,6 @@ typedef struct campaign {
     plan plan;
     workers crew;
     pool pool;
-    unsigned for_engines; /* how many of the pool's waiting inputs the engines can start from */
     job *jobs;
     size_t job_count;
     const char *afl_folder;
@@ -68,6 +67,30 @@ typedef struct campaign {
     GPtrArray *errors; /* why the run itself failed */
 } campaign;
 
+/* What differs between libFuzzer and AFL++. */
+struct engine {
+    const char *name;
+    setup_program *program;
+    /* Beginnings of flags that would undo the tool's own, and of those that end a run. */
+    const char *const *refused_flags;
+    const char *const *ending_flags;
+    /* How many kept inputs it starts from for each second of a run. Loading them then takes a small
+     * part of the run, even on the slowest setup. */
+    unsigned inputs_per_second;
+    /* It runs inputs in a child, which it times and replaces; and it passes over a failing seed. */
+    bool outlives_findings;
+
+    /* Puts the user's flags in the plan. Ends the tool at one that it would misread or ignore. */
+    void (*take_flags)(plan *p, char **flags);
+    launch (*command)(const campaign *c, const job *j);
+    /* Where it leaves new inputs. */
+    const char *(*queue)(const campaign *c, const job *j);
+    /* Records the failures that it has met since the last call, and returns whether one has ended
+     * its process. Unless it outlives findings, it is called once for each process, at the end. */
+    bool (*collect)(campaign *c, job *j);
+    bool (*has_mutated)(const campaign *c, const job *j);
+};
+
 /* For an engine's own limit, which would start afresh with each process. 0 is no limit. */
 static inline void plan_limit_time(plan *p, gint64 seconds) {
     if (seconds > 0 && (p->seconds == 0 || seconds < p->seconds)) {
@@ -77,11 +100,9 @@ static inline void plan_limit_time(plan *p, gint64 seconds) {
 
 /* Prepares the output folder and the pool. */
 void campaign_open(campaign *c);
-/* Fuzzes until the time is up, something is found, the engines finish or the tool is interrupted.
- */
-void campaign_run(campaign *c);
 void campaign_close(campaign *c);
 
+const char *summary_file(const plan *asked);
 /* Summed over the jobs of one setup, or over all if `only` is null. */
 stats campaign_stats(const campaign *c, const setup *only);
 

@@ -4,6 +4,7 @@
 #include "cli/fuzz/engine.h"
 #include "cli/fuzz/findings.h"
 #include "cli/fuzz/summary.h"
+#include "cli/fuzz/supervisor.h"
 #include "cli/plugin.h"
 #include "cli/system/files.h"
 
@@ -144,10 +145,10 @@ static void announce(const campaign *c) {
     }
     printf("\n  from %zu seed%s and %zu input%s kept in %s\n", c->seeds, plural(c->seeds),
            c->resumed, plural(c->resumed), printable(p->corpus));
-    if (c->for_engines < c->pool.waiting->len) {
+    if (c->pool.unread->len > 0) {
         printf("  to leave time for mutating, the engines start from %u of them; the rest are "
                "replayed meanwhile\n",
-               c->for_engines);
+               c->pool.waiting->len);
     }
 }
 
@@ -162,7 +163,7 @@ int command_fuzz(int argc, char **argv) {
     make_plan(&c.plan, argc, argv);
     campaign_open(&c);
     announce(&c);
-    campaign_run(&c);
+    supervisor_run(&c);
     summary_check_tested(&c);
     summary_save(&c); /* now as well, in case the tool is killed while it minimises */
     findings_minimize(&c);

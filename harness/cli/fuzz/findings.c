@@ -214,8 +214,3 @@ void findings_minimize(campaign *c) {
         printf("\n%s", report);
     }
 }
-
-void finding_free(void *f) {
-    g_ptr_array_unref(((finding *)f)->files);
-    g_free(f);
-}

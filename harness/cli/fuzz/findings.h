@@ -20,6 +20,5 @@ void findings_retry(campaign *c);
 
 /* Minimises each finding that replays, and prints the report of the first. */
 void findings_minimize(campaign *c);
-void finding_free(void *f);
 
 #endif

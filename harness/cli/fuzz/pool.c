@@ -8,12 +8,17 @@
 
 #include <stdlib.h>
 
-pool pool_open(const char *name) {
+/* For looking over the files that are left unread. A large corpus on a cold disk takes far longer. */
+static const double checking_seconds = 1;
+
+pool pool_open(const char *name, bool binary) {
     pool p = {
         .folder = interned("%s/%s", scratch_folder(), name),
         .members = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .harvested = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .waiting = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
+        .unread = g_ptr_array_new_with_free_func(g_free),
+        .binary = binary,
     };
     folder_make(p.folder);
     return p;
@@ -23,6 +28,7 @@ void pool_close(pool *p) {
     g_hash_table_unref(p->members);
     g_hash_table_unref(p->harvested);
     g_ptr_array_unref(p->waiting);
+    g_ptr_array_unref(p->unread);
 }
 
 static char *file_in(const char *folder, const input *in) {
@@ -49,13 +55,20 @@ static bool add_waiting(pool *p, const input *in, const char *source) {
     return is_new;
 }
 
-size_t pool_read(pool *p, const char *name, bool binary) {
+size_t pool_read(pool *p, const char *name, size_t most, unsigned seed) {
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GRand) chance = g_rand_new_with_seed(seed);
     bool readable = files_list(name, files);
+    size_t count = files->len;
+    input in;
+    for (double start = seconds_now(); files->len > most;) {
+        char *file = g_ptr_array_steal_index_fast(files, g_rand_int(chance) % files->len);
+        readable &= seconds_now() > start + checking_seconds || input_file_load(file, p->binary, &in);
+        g_ptr_array_add(p->unread, file);
+    }
     for (unsigned i = 0; i < files->len; i++) {
-        input in;
         terminal_show_status(STDERR_FILENO, "reading: %u of %u files", i, files->len);
-        if (input_file_load(files->pdata[i], binary, &in)) {
+        if (input_file_load(files->pdata[i], p->binary, &in)) {
             add_waiting(p, &in, files->pdata[i]);
         } else {
             readable = false;
@@ -64,7 +77,7 @@ size_t pool_read(pool *p, const char *name, bool binary) {
     if (!readable) {
         exit(EXIT_USAGE);
     }
-    return files->len;
+    return count;
 }
 
 size_t pool_read_seeds(pool *p) {
@@ -87,12 +100,20 @@ size_t pool_read_seeds(pool *p) {
 }
 
 unsigned pool_waiting(const pool *p) {
-    return p->waiting->len - p->taken;
+    return p->waiting->len - p->taken + p->unread->len;
 }
 
 const char *pool_take(pool *p, input *in) {
     if (pool_waiting(p) == 0) {
         return NULL;
+    }
+    if (p->taken == p->waiting->len) {
+        g_autofree char *file = g_ptr_array_steal_index(p->unread, p->unread->len - 1);
+        if (!input_file_load(file, p->binary, in)) {
+            exit(EXIT_USAGE);
+        }
+        admit(p, in, file);
+        return source_of(p, in);
     }
     size_t size = 0;
     const uint8_t *bytes = g_bytes_get_data(p->waiting->pdata[p->taken++], &size);

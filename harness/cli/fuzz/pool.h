@@ -13,16 +13,19 @@ typedef struct pool {
     GHashTable *harvested; /* by a file in an engine's folder: the copy made of it, or null */
     GPtrArray *waiting;    /* the binary forms of the members that were read from a user's files, */
     unsigned taken;        /* of which pool_take has given this many */
+    GPtrArray *unread;     /* the names of the files that wait behind those */
+    bool binary;           /* the flag --binary */
     size_t kept;           /* how many copies there are */
 } pool;
 
 /* `name` is its folder's, within the scratch folder. */
-pool pool_open(const char *name);
+pool pool_open(const char *name, bool binary);
 void pool_close(pool *p);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(pool, pool_close)
 
-/* Reads a file, or those in a folder, and returns how many. Ends the tool if one is unreadable. */
-size_t pool_read(pool *p, const char *name, bool binary);
+/* Adds a file, or those in a folder, and returns how many. It reads `most` of them, chosen by the
+ * seed, and leaves the rest for pool_take. Both end the tool at one that is unreadable. */
+size_t pool_read(pool *p, const char *name, size_t most, unsigned seed);
 /* Reads those of the seeds that come with icfuzz which suit the implementation; returns how many.
  */
 size_t pool_read_seeds(pool *p);

@@ -14,10 +14,6 @@ enum {
     LABEL_WIDTH = 15,
 };
 
-const char *summary_file(const plan *asked) {
-    return interned("%s/summary.json", asked->out);
-}
-
 static size_t count_reached(const uint64_t *counts, size_t first, size_t end) {
     size_t reached = 0;
     for (size_t i = first; i < end; i++) {
@@ -98,8 +94,7 @@ void summary_check_tested(campaign *c) {
         stats totals = campaign_stats(c, how);
         const char *fault = NULL;
         if (totals.records == 0) {
-            fault = totals.inputs == 0 ? "no input was executed"
-                                       : "no input that was executed had any records";
+            fault = totals.inputs == 0 ? "no input was executed" : "no input had any records";
         } else if (!any_inside(totals.arrivals)) {
             fault = "no point inside the implementation was reached, so it went untested; its "
                     "shared accesses must go through <icfuzz/hooks.h>";
@@ -288,8 +283,9 @@ void summary_print(const campaign *c) {
     }
     printf("  summary:     %s\n", printable(summary_file(&c->plan)));
     if (summary_exit_status(c) == EXIT_CLEAN) {
-        puts(has_mutated(c, NULL) ? "nothing found"
-                            : "nothing found in the seeds and the corpus; nothing was mutated");
+        puts(has_mutated(c, NULL)
+                 ? "nothing found"
+                 : "nothing found in the seeds and the corpus; nothing was mutated");
     }
     for (size_t i = 0; i < c->findings->len; i++) {
         print_finding(c->findings->pdata[i]);

@@ -4,7 +4,6 @@
 
 #include "cli/fuzz/campaign.h"
 
-const char *summary_file(const plan *asked);
 void summary_show_status(const campaign *c);
 /* Adds to the errors if the run found nothing only because it tested nothing. */
 void summary_check_tested(campaign *c);
