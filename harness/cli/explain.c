@@ -36,15 +36,10 @@ static void find_gravest(account *best, const input *in, const setups *choices) 
     }
 }
 
-static bool is_slow(const char *signature) {
-    return g_strcmp0(signature, SIGNATURE_TIMEOUT) == 0 ||
-           g_strcmp0(signature, SIGNATURE_OUT_OF_MEMORY) == 0;
-}
-
 static bool experiment(void *context, const input *in, oracle_level level, const char **signature,
                        run_journal **journal) {
     account *told = context;
-    if (is_slow(told->result.signature) || interrupted()) {
+    if (signature_is_limit(told->result.signature) || interrupted()) {
         return false;
     }
     setup how = told->result.setup;
@@ -56,7 +51,7 @@ static bool experiment(void *context, const input *in, oracle_level level, const
     if (journal != NULL) {
         *journal = g_steal_pointer(&result.journal);
     }
-    return !is_slow(result.signature);
+    return !signature_is_limit(result.signature);
 }
 
 static const char *describe_setting(const input *in, const setup *how) {

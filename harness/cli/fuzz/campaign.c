@@ -18,7 +18,8 @@ static void finding_free(void *f) {
 
 static void read_inputs(campaign *c) {
     const plan *asked = &c->plan;
-    size_t most = asked->seconds != 0 ? (size_t)asked->seconds * asked->engine->inputs_per_second : SIZE_MAX;
+    size_t most =
+        asked->seconds != 0 ? (size_t)asked->seconds * asked->engine->inputs_per_second : SIZE_MAX;
     if (file_exists(asked->corpus)) {
         c->resumed = pool_read(&c->pool, asked->corpus, most, asked->seed);
     }

@@ -8,7 +8,8 @@
 
 #include <stdlib.h>
 
-/* For looking over the files that are left unread. A large corpus on a cold disk takes far longer. */
+/* For looking over the files that are left unread. A large corpus on a cold disk takes far longer.
+ */
 static const double checking_seconds = 1;
 
 pool pool_open(const char *name, bool binary) {
@@ -63,7 +64,8 @@ size_t pool_read(pool *p, const char *name, size_t most, unsigned seed) {
     input in;
     for (double start = seconds_now(); files->len > most;) {
         char *file = g_ptr_array_steal_index_fast(files, g_rand_int(chance) % files->len);
-        readable &= seconds_now() > start + checking_seconds || input_file_load(file, p->binary, &in);
+        readable &=
+            seconds_now() > start + checking_seconds || input_file_load(file, p->binary, &in);
         g_ptr_array_add(p->unread, file);
     }
     for (unsigned i = 0; i < files->len; i++) {
