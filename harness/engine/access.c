@@ -144,17 +144,14 @@ AT_EVERY_POINT void access_fetch(logical_thread *t, uintptr_t address, size_t le
                     "an ic_code_sync since the old code was retired",
                     say("none before %s", code_space_describe(code, address)));
     }
-#ifdef ICFUZZ_TSAN
     uintptr_t field = address + length - immediate;
-    for (uintptr_t word = address - address % 8; word < address + length; word += 8) {
+    for (uintptr_t word = address - address % 8; WITH_TSAN && word < address + length; word += 8) {
         perform64(code_space_writable(word), (atomic_access){.order = __ATOMIC_RELAXED});
     }
-    if (immediate >= 4 && field % immediate == 0) {
+    if (WITH_TSAN && immediate >= 4 && field % immediate == 0) {
         perform_whole(code_space_writable(field),
                       (atomic_access){.size = immediate, .order = __ATOMIC_ACQUIRE});
     }
-#endif
-    (void)immediate;
     if (in_operation(t)) {
         emit(t, (event){.kind = EVENT_FETCH, .address = address, .size = (uint32_t)length});
     }

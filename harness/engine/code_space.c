@@ -71,7 +71,9 @@ void code_space_retire(code_space *code, uintptr_t blob, size_t size) {
         code->granules[i].live = false;
         code->granules[i].fresh_from = code->syncs + 1;
     }
-    tsan_write(code_space_writable(blob), size);
+    if (WITH_TSAN) {
+        __tsan_write_range(code_space_writable(blob), size);
+    }
     kill_code(blob, size);
 }
 

@@ -9,10 +9,7 @@ static logical_thread outsider = {.id = IC_NONE};
 _Thread_local logical_thread *current_thread = &outsider;
 
 engine *engine_create(const char *initialled) {
-    engine *e = calloc(1, sizeof *e);
-    if (e == NULL) {
-        setup_failure("memory for the engine");
-    }
+    engine *e = address_map_reserve(0, sizeof *e, "memory for the engine");
     e->heap = heap_create(initialled);
     e->code = code_space_create();
     for (uint32_t id = 0; id < MAX_THREADS; id++) {
@@ -29,6 +26,9 @@ void engine_reset(engine *e, const script *given) {
     outsider.record = RECORD_END;
     for (size_t kind = 0; kind < EVENT_KINDS; kind++) {
         e->listeners[kind][0].hear = NULL;
+    }
+    for (uint32_t id = 0; id < given->threads; id++) {
+        e->threads[id].held_count = 0;
     }
     heap_reset(e->heap);
     code_space_reset(e->code);

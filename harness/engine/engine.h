@@ -15,7 +15,8 @@
 #define AT_EVERY_POINT __attribute__((always_inline))
 
 enum {
-    MAX_LISTENERS = 4 /* to one kind of event */
+    MAX_LISTENERS = 4,   /* to one kind of event */
+    MOST_LOCKS_HELD = 8, /* that a thread is known to hold */
 };
 
 typedef enum activity {
@@ -39,6 +40,9 @@ typedef struct logical_thread {
     point_id stop;
     uint32_t skip;
     uint32_t stop_record;
+
+    const ic_lock *held[MOST_LOCKS_HELD];
+    size_t held_count;
 
     activity activity;
     const ic_lock *wanted;

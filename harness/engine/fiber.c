@@ -4,6 +4,7 @@
 #include "engine/poison.h"
 #include "engine/tsan.h"
 
+#include <sanitizer/msan_interface.h>
 #include <sys/mman.h>
 
 enum {
@@ -29,29 +30,22 @@ __asm__(".pushsection .text\n"
 
 /* This is also how the bounds of the resumer's stack are learnt. */
 static void announce_arrival(fiber_stack *at, fiber_stack *from) {
-#ifdef ICFUZZ_ASAN
-    __sanitizer_finish_switch_fiber(at->fake_stack, &from->start, &from->size);
-#endif
-#ifdef ICFUZZ_MSAN
-    __msan_finish_switch_fiber(&from->start, &from->size);
-#endif
-    (void)at;
-    (void)from;
+    if (WITH_ASAN) {
+        __sanitizer_finish_switch_fiber(at->fake_stack, &from->start, &from->size);
+    } else if (__has_feature(memory_sanitizer)) {
+        __msan_finish_switch_fiber(&from->start, &from->size);
+    }
 }
 
 static void switch_stacks(fiber *f, fiber_stack *from, fiber_stack *to) {
-#ifdef ICFUZZ_TSAN
-    if (f->own.tsan_fiber != NULL) {
+    if (WITH_TSAN && f->own.tsan_fiber != NULL) {
         from->tsan_fiber = __tsan_get_current_fiber();
         __tsan_switch_to_fiber(to->tsan_fiber, __tsan_switch_to_fiber_no_sync);
+    } else if (WITH_ASAN) {
+        __sanitizer_start_switch_fiber(&from->fake_stack, to->start, to->size);
+    } else if (__has_feature(memory_sanitizer)) {
+        __msan_start_switch_fiber(to->start, to->size);
     }
-#endif
-#ifdef ICFUZZ_ASAN
-    __sanitizer_start_switch_fiber(&from->fake_stack, to->start, to->size);
-#endif
-#ifdef ICFUZZ_MSAN
-    __msan_start_switch_fiber(to->start, to->size);
-#endif
     fiber_switch_stacks(f, &from->saved_rsp, to->saved_rsp);
     announce_arrival(from, to);
 }
@@ -68,13 +62,10 @@ void fiber_create(fiber *f, uintptr_t address, const char *name) {
         setup_failure("a fiber's stack");
     }
     f->own = (fiber_stack){.start = memory + FIBER_STRIDE - STACK_BYTES, .size = STACK_BYTES};
-#ifdef ICFUZZ_TSAN
-    if (name != NULL) {
+    if (WITH_TSAN && name != NULL) {
         f->own.tsan_fiber = __tsan_create_fiber(0);
         __tsan_set_fiber_name(f->own.tsan_fiber, name);
     }
-#endif
-    (void)name;
 }
 
 void fiber_start(fiber *f, void (*body)(void *), void *argument) {

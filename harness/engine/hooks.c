@@ -97,6 +97,9 @@ static bool reach_lock(logical_thread *t, ic_point point, const ic_lock *lock) {
 
 static void now_holds(logical_thread *t, ic_lock *lock) {
     lock->owner = t->id;
+    if (t->held_count < MOST_LOCKS_HELD) {
+        t->held[t->held_count++] = lock;
+    }
     tsan_acquire(lock);
     emit_of_lock(t, EVENT_LOCK_TAKEN, lock, true);
 }
@@ -133,6 +136,11 @@ void ic_lock_release(ic_point point, ic_lock *lock) {
         engine_fail(
             t, "lock-not-held", (uintptr_t)lock, "A thread releases a lock that it does not hold.",
             say("%s holds %s", engine_thread_name(t->engine, t->id), lock->name), "it does not");
+    }
+    for (size_t i = t->held_count; i-- > 0;) {
+        if (t->held[i] == lock) {
+            t->held[i] = t->held[--t->held_count];
+        }
     }
     emit_of_lock(t, EVENT_LOCK_RELEASED, lock, false);
     tsan_release(lock);

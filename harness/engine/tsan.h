@@ -3,11 +3,15 @@
 #ifndef HARNESS_ENGINE_TSAN_H
 #define HARNESS_ENGINE_TSAN_H
 
+#include <sanitizer/tsan_interface.h>
 #include <stdint.h>
 
+/* A branch on this is gone before linking, so only its own build needs the sanitizer's runtime. */
 #ifdef ICFUZZ_TSAN
-
-#include <sanitizer/tsan_interface.h>
+#define WITH_TSAN 1
+#else
+#define WITH_TSAN 0
+#endif
 
 void __tsan_func_entry(uintptr_t pc);
 void __tsan_func_exit(void);
@@ -20,64 +24,42 @@ void AnnotateIgnoreSyncEnd(const char *file, int line);
 /* Around harness work that reaches instrumented code or libc. These nest. Ignoring "reads" covers
  * writes too; synchronisation must be ignored as well, or a view's acquire load is an edge. */
 static inline void tsan_look_away(void) {
-    AnnotateIgnoreReadsBegin("", 0);
-    AnnotateIgnoreSyncBegin("", 0);
+    if (WITH_TSAN) {
+        AnnotateIgnoreReadsBegin("", 0);
+        AnnotateIgnoreSyncBegin("", 0);
+    }
 }
 
 static inline void tsan_look_back(void) {
-    AnnotateIgnoreSyncEnd("", 0);
-    AnnotateIgnoreReadsEnd("", 0);
+    if (WITH_TSAN) {
+        AnnotateIgnoreSyncEnd("", 0);
+        AnnotateIgnoreReadsEnd("", 0);
+    }
 }
 
 static inline void tsan_acquire(void *token) {
-    __tsan_acquire(token);
+    if (WITH_TSAN) {
+        __tsan_acquire(token);
+    }
 }
 
 static inline void tsan_release(void *token) {
-    __tsan_release(token);
-}
-
-static inline void tsan_write(void *start, unsigned long size) {
-    __tsan_write_range(start, size);
+    if (WITH_TSAN) {
+        __tsan_release(token);
+    }
 }
 
 /* Around an access made on behalf of the code that `pc` is in, to put that in a report's stack. */
 static inline void tsan_call_from(uintptr_t pc) {
-    __tsan_func_entry(pc);
+    if (WITH_TSAN) {
+        __tsan_func_entry(pc);
+    }
 }
 
 static inline void tsan_return(void) {
-    __tsan_func_exit();
+    if (WITH_TSAN) {
+        __tsan_func_exit();
+    }
 }
-
-#else
-
-static inline void tsan_call_from(uintptr_t pc) {
-    (void)pc;
-}
-
-static inline void tsan_return(void) {
-}
-
-static inline void tsan_look_away(void) {
-}
-
-static inline void tsan_look_back(void) {
-}
-
-static inline void tsan_acquire(void *token) {
-    (void)token;
-}
-
-static inline void tsan_release(void *token) {
-    (void)token;
-}
-
-static inline void tsan_write(void *start, unsigned long size) {
-    (void)start;
-    (void)size;
-}
-
-#endif
 
 #endif

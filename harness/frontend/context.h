@@ -62,4 +62,9 @@ run_context *run_create(void);
 run_outcome run_input(run_context *run, const input *in, const run_options *options,
                       run_observer oracles);
 
+/* For the run's script. Winding down leaves the thread's frames and drops its pins. m0, which comes
+ * last, then runs a safepoint, so that whatever was deferred is done under the oracles. */
+void perform_record(void *context, const record *r);
+void perform_wind_down(void *context);
+
 #endif

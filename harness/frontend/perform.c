@@ -1,5 +1,4 @@
-#include "frontend/perform.h"
-
+/* Turns records into operations of the contract, and checks which method each call ran. */
 #include "engine/scheduler.h"
 #include "frontend/report.h"
 
@@ -231,9 +230,6 @@ static void java_operation(run_context *run, const record *r) {
             leave(run);
         }
         break;
-    case OP_INVALIDATE:
-        operate(run, IC_OP_INVALIDATE, (ic_op){.nmethod = operand[0]});
-        break;
     case OP_PIN:
         if (operate(run, IC_OP_PIN, (ic_op){.nmethod = operand[0]}).status == IC_DONE) {
             self(run)->pins[operand[0]]++;
@@ -242,18 +238,16 @@ static void java_operation(run_context *run, const record *r) {
     case OP_UNPIN:
         unpin(run, operand[0]);
         break;
-    case OP_SAFEPOINT:
-        operate(run, IC_OP_SAFEPOINT, (ic_op){0});
-        break;
-    case OP_CLEAN_ALL:
-        operate(run, IC_OP_CLEAN_ALL, (ic_op){0});
-        break;
     case OP_REDEFINE:
         hold(run, loader_bit_of(operand[0]));
         operate(run, IC_OP_REDEFINE, (ic_op){.method = run->world.methods[operand[0]]});
         break;
+    case OP_INVALIDATE:
+    case OP_SAFEPOINT:
+    case OP_CLEAN_ALL:
     case OP_NEW_ADAPTER:
-        operate(run, IC_OP_NEW_ADAPTER, (ic_op){0});
+        operate(run, vocabulary_operation(r->op, run->options.impl).needs,
+                (ic_op){.nmethod = operand[0]});
         break;
     default:
         own_operation(run, r);

@@ -5,8 +5,6 @@
 #include "engine/tsan.h"
 
 #include <ctype.h>
-#include <sanitizer/asan_interface.h>
-#include <sanitizer/tsan_interface.h>
 #include <sanitizer/ubsan_interface.h>
 #include <string.h>
 
@@ -45,15 +43,10 @@ static const char *kind_of(const char *summary) {
 
 /* The block that plain code has misused, if it is one of ours. The pc becomes that code's, or 0. */
 static uintptr_t memory_at_fault(logical_thread *t) {
-    t->pc = 0;
-#ifdef ICFUZZ_ASAN
-    uintptr_t address = (uintptr_t)__asan_get_report_address();
-    if (heap_offset(address) != SIZE_MAX) {
-        t->pc = (uintptr_t)__asan_get_report_pc();
-        return address;
-    }
-#endif
-    return 0;
+    uintptr_t address = WITH_ASAN ? (uintptr_t)__asan_get_report_address() : 0;
+    bool ours = heap_offset(address) != SIZE_MAX;
+    t->pc = WITH_ASAN && ours ? (uintptr_t)__asan_get_report_pc() : 0;
+    return ours ? address : 0;
 }
 
 /* The signature names the thread's last point and not the faulting function, so that it is the

@@ -1,4 +1,5 @@
-#include "model/compare.h"
+/* The state oracle: the snapshot of the implementation under test against the reference's views. */
+#include "model/state.h"
 
 #include "model/names.h"
 
@@ -101,17 +102,19 @@ void compare_methods(model *m) {
     }
 }
 
+static const char *say_stack(const uint32_t *frames, size_t depth) {
+    return say("%zu frames, the top in %s", depth,
+               say_nmethod(depth != 0 ? frames[depth - 1] : IC_NONE));
+}
+
 static void compare_frames(model *m, uint32_t thread) {
     uint32_t expected[STACK_DEPTH + 1];
     uint32_t observed[STACK_DEPTH + 1];
     size_t depth = REFERENCE(frames, thread, expected, STACK_DEPTH + 1);
     size_t their_depth = THEIRS(frames, thread, observed, STACK_DEPTH + 1);
     if (depth != their_depth || (depth != 0 && expected[depth - 1] != observed[depth - 1])) {
-        differ(m, "stack", NO_SUBJECT,
-               say("%zu frames, the top in %s", depth,
-                   say_nmethod(depth != 0 ? expected[depth - 1] : IC_NONE)),
-               say("%zu frames, the top in %s", their_depth,
-                   say_nmethod(their_depth != 0 ? observed[their_depth - 1] : IC_NONE)));
+        differ(m, "stack", NO_SUBJECT, say_stack(expected, depth),
+               say_stack(observed, their_depth));
     }
 }
 
@@ -203,11 +206,7 @@ static void compare_queues(model *m) {
     size_t their_count = THEIRS(release_queue, observed, QUEUE_ROOM);
     qsort(expected, count, sizeof *expected, by_value);
     qsort(observed, their_count, sizeof *observed, by_value);
-    bool same = count == their_count;
-    for (size_t i = 0; same && i < count; i++) {
-        same = expected[i] == observed[i];
-    }
-    if (!same) {
+    if (count != their_count || memcmp(expected, observed, count * sizeof *expected) != 0) {
         differ(m, "release queue", NO_SUBJECT, say_queue(m, expected, count),
                say_queue(m, observed, their_count));
     }

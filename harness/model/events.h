@@ -15,7 +15,7 @@ enum {
     MODEL_EVENT_KINDS
 };
 
-_Static_assert((int)MODEL_EVENT_KINDS <= (int)EVENT_KINDS, "the engine has no room for these");
+_Static_assert(EVENT_KINDS - MODEL_EVENT_KINDS >= 0, "the engine has no room for these");
 
 typedef enum note_kind {
     NOTE_STEP,

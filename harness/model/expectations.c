@@ -1,12 +1,10 @@
-#include "model/expectations.h"
+/* A scenario's own `expect` lines. They describe one schedule, so on the sequential target those
+ * that follow a stop are passed over. */
+#include "model/state.h"
 
 #include "engine/scheduler.h"
 #include "frontend/input/text.h"
 #include "model/names.h"
-
-enum {
-    LONGEST_LINE = 128
-};
 
 typedef struct verdict {
     bool holds;
@@ -49,7 +47,7 @@ static verdict judge_call(model *m, const uint8_t *operand) {
     if (!call.made) {
         return (verdict){false, "its last call did not apply, or has not returned"};
     }
-    return (verdict){call.method == operand[1] && call.compiled == (operand[2] == TIER_COMPILED),
+    return (verdict){call.method == operand[1] && call.compiled == operand[2],
                      say("%s %s", vocabulary_word(OPERAND_METHOD, call.method),
                          vocabulary_word(OPERAND_TIER, call.compiled))};
 }
@@ -101,7 +99,7 @@ static verdict judge(model *m, const expectation *e) {
 }
 
 static void report_unmet(run_context *run, const expectation *e, const char *observed) {
-    char expected[LONGEST_LINE] = "";
+    char expected[128] = "";
     FILE *out = fmemopen(expected, sizeof expected, "w");
     if (out == NULL) {
         setup_failure("a string stream");
@@ -113,7 +111,7 @@ static void report_unmet(run_context *run, const expectation *e, const char *obs
                    observed);
 }
 
-static void check_those_due(void *context, const event *between) {
+void expectations_check(void *context, const event *between) {
     model *m = context;
     const input *in = m->run->in;
     size_t done = between->value;
@@ -129,10 +127,4 @@ static void check_those_due(void *context, const event *between) {
         }
         engine_unwatch(current_thread);
     }
-}
-
-void expectations_attach(model *m) {
-    m->next_expectation = 0;
-    m->stop_ignored = false;
-    engine_listen(m->run->engine, EVENT_BETWEEN_RECORDS, check_those_due, m);
 }

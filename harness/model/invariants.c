@@ -52,7 +52,7 @@ void invariants_of_step(model *m, const ic_step *step, const snapshot_delta *del
 }
 
 void invariants_at_end(model *m, ic_op_kind kind) {
-    if (m->progress.threads[current_thread->id].owes_refill) {
+    if (own_progress(&m->progress)->owes_refill) {
         invariant_broken(m, 17, "no-refill", NO_SUBJECT, "a refill after the buffer was found full",
                          "the operation returns");
     }

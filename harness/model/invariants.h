@@ -9,7 +9,7 @@ void invariants_of_step(model *m, const ic_step *step, const snapshot_delta *del
 void invariants_at_end(model *m, ic_op_kind kind);
 void invariants_of_whole_state(model *m, snapshot_changes changed);
 void invariants_of_free(model *m, uintptr_t block);
-void invariants_of_lock_order(model *m, const ic_lock *lock);
+event_listener invariants_of_lock_order; /* as a lock is wanted; its context is the model */
 
 /* Between the files that check them. */
 __attribute__((cold)) void invariant_broken(model *m, unsigned number, const char *kind,

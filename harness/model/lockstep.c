@@ -1,17 +1,20 @@
 #include "model/lockstep.h"
 
+#include "frontend/report.h"
+#include "model/events.h"
 #include "model/names.h"
-#include "model/state.h"
 
-static bool following(model *m) {
-    return m->run->level == ORACLE_ALL;
+static follower *own_follower(lockstep_state *l) {
+    return &l->followers[current_thread->id];
 }
 
-static void follow_operations(void *argument) {
-    follower *f = argument;
+static void follow_operations(void *context) {
+    lockstep_state *l = context;
+    follower *f = own_follower(l);
+    const thread_progress *leader = own_progress(l->progress);
     for (;;) {
         f->mid_operation = true;
-        f->result = ic_reference.operations[f->kind](f->vm, f->op);
+        f->result = ic_reference.operations[leader->op](l->vm, leader->operands);
         f->mid_operation = false;
         f->taken = NULL;
         fiber_yield(&f->coroutine);
@@ -19,78 +22,73 @@ static void follow_operations(void *argument) {
 }
 
 static void took(void *context, const ic_step *step) {
-    model *m = context;
-    m->lockstep.followers[current_thread->id].taken = step;
-    fiber_yield(&m->lockstep.followers[current_thread->id].coroutine);
+    own_follower(context)->taken = step;
+    fiber_yield(&own_follower(context)->coroutine);
 }
 
 static const ic_step *announced(void *context) {
-    model *m = context;
-    return m->lockstep.followers[current_thread->id].announced;
+    return own_follower(context)->announced;
 }
 
 static bool raced(void *context) {
-    model *m = context;
-    return progress_raced(&m->progress);
+    return progress_raced(((lockstep_state *)context)->progress);
 }
 
-void lockstep_start(model *m) {
-    lockstep_finish(m); /* of a run that was abandoned */
-    if (!following(m)) {
-        return;
-    }
-    m->lockstep.vm = ic_reference.create(&m->run->config, &m->run->world.follower_host);
-    if (m->lockstep.vm == NULL) {
+static void start(lockstep_state *l) {
+    l->vm = ic_reference.create(&l->run->config, &l->run->world.follower_host);
+    if (l->vm == NULL) {
         setup_failure("memory for the reference");
     }
-    m->lockstep.pacer = (ic_pacer){m, took, announced, raced};
-    ic_reference_pace(m->lockstep.vm, &m->lockstep.pacer);
-    for (uint32_t thread = 0; thread < THREAD_COUNT; thread++) {
-        follower *f = &m->lockstep.followers[thread];
+    ic_reference_pace(l->vm, &(ic_pacer){l, took, announced, raced});
+    for (follower *f = l->followers; f < l->followers + THREAD_COUNT; f++) {
         if (f->coroutine.body == NULL) {
             fiber_create(&f->coroutine, 0, NULL);
         }
         /* A run that did not end at its finding has left its coroutines where they were. */
         if (f->coroutine.body == NULL || f->mid_operation) {
-            fiber_start(&f->coroutine, follow_operations, f);
+            fiber_start(&f->coroutine, follow_operations, l);
             f->mid_operation = false;
         }
-        f->vm = m->lockstep.vm;
     }
 }
 
-void lockstep_finish(model *m) {
-    if (m->lockstep.vm != NULL) {
-        ic_reference.destroy(m->lockstep.vm);
-        m->lockstep.vm = NULL;
+static void tell_reference(void *context, const event *e) {
+    lockstep_state *l = context;
+    if (l->run->level != ORACLE_ALL) {
+        return; /* the run has pressed on past a finding */
+    }
+    engine_watch(current_thread);
+    if (e->kind == EVENT_VARIABLE_READ) {
+        ic_reference_note_read(l->vm, e->thread, e->size, (uint32_t)e->value);
+    } else if (e->kind == EVENT_METHOD_LINKED) {
+        ic_reference.link_method(l->vm, (void *)pointer_to(e->address));
+    } else {
+        start(l);
+    }
+    engine_unwatch(current_thread);
+}
+
+void lockstep_finish(lockstep_state *l) {
+    if (l->vm != NULL) {
+        ic_reference.destroy(l->vm);
+        l->vm = NULL;
     }
 }
 
-void lockstep_link_method(void *context, const event *e) {
-    model *m = context;
-    if (following(m)) {
-        engine_watch(current_thread);
-        ic_reference.link_method(m->lockstep.vm, (void *)pointer_to(e->address));
-        engine_unwatch(current_thread);
+void lockstep_attach(lockstep_state *l, run_context *run, const vm_progress *progress) {
+    engine_watch(current_thread);
+    lockstep_finish(l); /* of a run that was abandoned */
+    engine_unwatch(current_thread);
+    l->run = run;
+    l->progress = progress;
+    if (run->level == ORACLE_ALL) {
+        engine_listen(run->engine, EVENT_VM_CREATED, tell_reference, l);
+        engine_listen(run->engine, EVENT_METHOD_LINKED, tell_reference, l);
+        engine_listen(run->engine, EVENT_VARIABLE_READ, tell_reference, l);
     }
 }
 
-void lockstep_begin(model *m, ic_op_kind kind, const ic_op *op) {
-    m->lockstep.followers[current_thread->id].kind = kind;
-    m->lockstep.followers[current_thread->id].op = op;
-}
-
-void lockstep_read(void *context, const event *e) {
-    model *m = context;
-    if (following(m)) {
-        engine_watch(current_thread);
-        ic_reference_note_read(m->lockstep.vm, e->thread, e->size, (uint32_t)e->value);
-        engine_unwatch(current_thread);
-    }
-}
-
-static const ic_step *advance(model *m, const ic_step *due) {
-    follower *f = &m->lockstep.followers[current_thread->id];
+static const ic_step *advance(follower *f, const ic_step *due) {
     f->announced = due;
     fiber_resume(&f->coroutine);
     return f->taken;
@@ -100,71 +98,65 @@ static const char *word_for(const ic_step *step) {
     return step != NULL ? name_of_step(step->kind) : "return";
 }
 
-static void report_other_step(model *m, const ic_step *expected, const ic_step *observed) {
-    const char *op = name_of_operation(m->lockstep.followers[current_thread->id].kind);
+static void report_other_step(lockstep_state *l, const ic_step *expected, const ic_step *observed) {
+    const char *op = name_of_operation(own_progress(l->progress)->op);
     const ic_step *about = observed != NULL && observed->nmethod != IC_NONE ? observed : expected;
     bool same_kind = expected != NULL && observed != NULL && expected->kind == observed->kind;
     const char *kind = same_kind ? say("other-%s", word_for(expected))
                                  : say("%s-instead-of-%s", word_for(observed), word_for(expected));
     report_finding(
-        m->run, ORACLE_ALL, kind,
+        l->run, ORACLE_ALL, kind,
         about != NULL ? ABOUT_SITE(about->nmethod, about->site) : NO_SUBJECT,
         say("In a %s operation, the implementation and the reference take different steps.", op),
-        expected != NULL ? say_step(m->run, expected) : "the operation returns",
-        observed != NULL ? say_step(m->run, observed) : "the operation returns");
+        expected != NULL ? say_step(l->run, expected) : "the operation returns",
+        observed != NULL ? say_step(l->run, observed) : "the operation returns");
 }
 
 /* The reference cannot tell whether a try-lock had to fail, but the locks that others hold can. */
-static void check_contention(model *m) {
+static void check_contention(const lockstep_state *l) {
     for (uint32_t other = 0; other < THREAD_COUNT; other++) {
-        const thread_progress *t = &m->progress.threads[other];
-        for (size_t i = 0; other != current_thread->id && i < t->lock_count; i++) {
-            if (t->locks[i]->rank == IC_RANK_CODE_CACHE) {
+        const logical_thread *t = &l->run->engine->threads[other];
+        for (size_t i = 0; t != current_thread && i < t->held_count; i++) {
+            if (t->held[i]->rank == IC_RANK_CODE_CACHE) {
                 return;
             }
         }
     }
-    if (!progress_raced(&m->progress)) {
-        report_finding(m->run, ORACLE_ALL, "false-contention", NO_SUBJECT,
+    if (!progress_raced(l->progress)) {
+        report_finding(l->run, ORACLE_ALL, "false-contention", NO_SUBJECT,
                        "Making a dispatch stub is given up although CodeCache_lock is free.",
                        "the try-lock succeeds", "it is said to have failed");
     }
 }
 
-void lockstep_step(model *m, const ic_step *step) {
-    if (!following(m)) {
-        return;
-    }
-    if (m->progress.threads[current_thread->id].op == IC_OP_KINDS) {
-        report_finding(m->run, ORACLE_ALL, "step-outside-operation", NO_SUBJECT,
+void lockstep_step(lockstep_state *l, const ic_step *step) {
+    if (own_progress(l->progress)->op == IC_OP_KINDS) {
+        report_finding(l->run, ORACLE_ALL, "step-outside-operation", NO_SUBJECT,
                        "A step is announced outside the operations of the contract, where the "
                        "reference cannot follow it.",
-                       "no step", say_step(m->run, step));
+                       "no step", say_step(l->run, step));
         return;
     }
-    const ic_step *due = advance(m, step);
+    const ic_step *due = advance(own_follower(l), step);
     if (due == NULL || due->kind != step->kind || due->nmethod != step->nmethod ||
         due->site != step->site || due->value != step->value || due->method != step->method) {
-        report_other_step(m, due, step);
+        report_other_step(l, due, step);
     } else if (step->kind == IC_STEP_FIND_DISPATCH_STUB && step->value != 0) {
-        check_contention(m);
+        check_contention(l);
     }
 }
 
-void lockstep_end(model *m, const ic_result *result) {
-    if (!following(m)) {
-        return;
-    }
-    const follower *f = &m->lockstep.followers[current_thread->id];
-    const ic_step *owed = advance(m, NULL);
+void lockstep_end(lockstep_state *l, const ic_result *result) {
+    follower *f = own_follower(l);
+    ic_op_kind kind = own_progress(l->progress)->op;
+    const ic_step *owed = advance(f, NULL);
     if (owed != NULL) {
-        report_other_step(m, owed, NULL);
+        report_other_step(l, owed, NULL);
     } else if (result->status != f->result.status ||
-               (f->kind == IC_OP_CALL &&
+               (kind == IC_OP_CALL &&
                 (result->method != f->result.method || result->nmethod != f->result.nmethod))) {
-        report_finding(m->run, ORACLE_ALL, say("result-of-%s", name_of_operation(f->kind)),
-                       NO_SUBJECT, "The implementation and the reference give different results.",
-                       say_result(m->run, f->kind, &f->result),
-                       say_result(m->run, f->kind, result));
+        report_finding(l->run, ORACLE_ALL, say("result-of-%s", name_of_operation(kind)), NO_SUBJECT,
+                       "The implementation and the reference give different results.",
+                       say_result(l->run, kind, &f->result), say_result(l->run, kind, result));
     }
 }

@@ -1,13 +1,7 @@
-#include "model/milestones.h"
+/* Tells from the steps and views which transitions and races a run has reached. */
+#include "model/state.h"
 
 _Static_assert(MILESTONE_COUNT <= 64, "`milestones` is too narrow");
-
-void milestones_reset(model *m) {
-    m->milestones = 0;
-    for (size_t thread = 0; thread < THREAD_COUNT; thread++) {
-        m->zombie_gained_stub[thread] = false;
-    }
-}
 
 static void note_situation(uint32_t a, uint32_t b, uint32_t c) {
     emit(current_thread, (event){.kind = EVENT_SITUATION, .size = a, .before = b, .value = c});
@@ -21,27 +15,21 @@ static void reach_if(model *m, bool happened, milestone which) {
     }
 }
 
-static milestone cleaning_transition(model *m, uint32_t site, const site_snapshot *before,
-                                     const site_snapshot *after) {
-    if (before->raw.kind == IC_TO_RESOLVER) {
-        return MILESTONE_COUNT;
-    }
-    if (site_is_direct(site)) {
-        return MILESTONE_T13;
-    }
-    if (!is_in_transition(after)) {
-        return MILESTONE_T9;
-    }
-    return m->progress.threads[current_thread->id].sought_dispatch_stub ? MILESTONE_T7
-                                                                        : MILESTONE_T8;
-}
-
-static milestone transition_of(model *m, uint32_t site, const site_snapshot *before,
+static milestone transition_of(const thread_progress *t, uint32_t site, const site_snapshot *before,
                                const site_snapshot *after) {
     bool was_clean = state_of(before->effective) == SITE_IS_CLEAN;
     switch (state_of(after->effective)) {
     case SITE_IS_CLEAN:
-        return cleaning_transition(m, site, before, after);
+        if (before->raw.kind == IC_TO_RESOLVER) {
+            return MILESTONE_COUNT;
+        }
+        if (site_is_direct(site)) {
+            return MILESTONE_T13;
+        }
+        if (!is_in_transition(after)) {
+            return MILESTONE_T9;
+        }
+        return t->sought_dispatch_stub ? MILESTONE_T7 : MILESTONE_T8;
     case SITE_IS_MONO_COMPILED:
         if (!was_clean) {
             return MILESTONE_T4;
@@ -61,13 +49,14 @@ static milestone transition_of(model *m, uint32_t site, const site_snapshot *bef
     }
 }
 
-static milestone site_milestones(model *m, const ic_step *step, const site_snapshot *before) {
+static milestone site_milestones(model *m, thread_progress *t, const ic_step *step,
+                                 const site_snapshot *before) {
     const nmethod_snapshot *nm = &m->snapshot.nmethods[step->nmethod];
     const site_snapshot *after = &nm->sites[step->site];
-    milestone transition = transition_of(m, step->site, before, after);
+    milestone transition = transition_of(t, step->site, before, after);
     uint32_t target = target_of(after->effective);
     bool on_zombie = nm->view.state == IC_ZOMBIE && is_in_transition(after);
-    m->zombie_gained_stub[current_thread->id] |= on_zombie;
+    t->zombie_gained_stub |= on_zombie;
     reach_if(m, transition != MILESTONE_COUNT, transition);
     reach_if(m, is_in_transition(before) && is_in_transition(after), MILESTONE_STUB_REPLACED);
     reach_if(m, on_zombie, MILESTONE_ZOMBIE_GAINS_STUB);
@@ -75,19 +64,17 @@ static milestone site_milestones(model *m, const ic_step *step, const site_snaps
              MILESTONE_BOUND_TO_NOT_ENTRANT);
     note_situation(MILESTONE_COUNT + transition,
                    (uint32_t)state_of(before->effective) << 1 | is_in_transition(before),
-                   (uint32_t)(nm->view.state + 1) << 8 |
-                       m->progress.threads[current_thread->id].op);
+                   (uint32_t)(nm->view.state + 1) << 8 | t->op);
     return transition;
 }
 
 milestone milestones_of_step(model *m, const ic_step *step, const snapshot_delta *delta) {
-    const thread_progress *t = &m->progress.threads[current_thread->id];
+    thread_progress *t = &m->progress.threads[current_thread->id];
     const nmethod_snapshot *nm =
         step->nmethod != IC_NONE ? &m->snapshot.nmethods[step->nmethod] : NULL;
     bool exhausted = progress_shows_exhaustion(&m->progress, step);
     reach_if(m, exhausted, MILESTONE_BUFFER_FULL);
-    reach_if(m, exhausted && m->zombie_gained_stub[current_thread->id],
-             MILESTONE_ZOMBIE_EXHAUSTS_BUFFER);
+    reach_if(m, exhausted && t->zombie_gained_stub, MILESTONE_ZOMBIE_EXHAUSTS_BUFFER);
     reach_if(m, step->kind == IC_STEP_FREE_HOLDER,
              exhausted ? MILESTONE_HOLDER_WITHOUT_STUB : MILESTONE_HOLDER_UNCLAIMED);
     reach_if(m, step->kind == IC_STEP_ARRIVE && progress_raced(&m->progress), MILESTONE_RACED_CALL);
@@ -96,12 +83,13 @@ milestone milestones_of_step(model *m, const ic_step *step, const snapshot_delta
     }
     switch (step->kind) {
     case IC_STEP_SET_SITE:
-        return delta->wrote_site ? site_milestones(m, step, &delta->site_before) : MILESTONE_COUNT;
+        return delta->wrote_site ? site_milestones(m, t, step, &delta->site_before)
+                                 : MILESTONE_COUNT;
     case IC_STEP_FINALIZE_STUB:
         reach_if(m, true, MILESTONE_STUB_FINALIZED);
         break;
     case IC_STEP_LOCK_SITES:
-        m->zombie_gained_stub[current_thread->id] = false;
+        t->zombie_gained_stub = false;
         reach_if(m, t->op == IC_OP_SWEEP && t->retiring == IC_NONE && nm->view.state == IC_UNLOADED,
                  MILESTONE_SWEEPER_CLEANS_UNLOADED);
         break;

@@ -1,13 +1,9 @@
 /* What the oracles listen to, and when they look. */
-#include "model/state.h"
+#include "model/model.h"
 
 #include "engine/hash.h"
-#include "model/compare.h"
-#include "model/expectations.h"
 #include "model/invariants.h"
-#include "model/milestones.h"
 #include "model/narrate.h"
-#include "model/step_locks.h"
 
 #include <stdlib.h>
 
@@ -39,14 +35,6 @@ static void check_own_invariants(run_context *run) {
     }
 }
 
-static void on_vm_created(void *context, const event *e) {
-    model *m = context;
-    (void)e;
-    engine_watch(current_thread);
-    lockstep_start(m);
-    engine_unwatch(current_thread);
-}
-
 static void on_vm_ending(void *context, const event *e) {
     model *m = context;
     (void)e;
@@ -59,20 +47,14 @@ static void on_vm_ending(void *context, const event *e) {
         compare_methods(m);
     }
     check_own_invariants(m->run);
-    lockstep_finish(m);
+    lockstep_finish(&m->lockstep);
     engine_unwatch(current_thread);
 }
 
-static void on_open(void *context, const event *e) {
+static void on_open_or_close(void *context, const event *e) {
     model *m = context;
-    (void)e;
-    m->open_operations++;
-}
-
-static void on_close(void *context, const event *e) {
-    model *m = context;
-    (void)e;
-    if (--m->open_operations != 0) {
+    m->open_operations += e->kind == EVENT_OPEN ? 1 : -1;
+    if (m->open_operations != 0) {
         return;
     }
     engine_watch(current_thread);
@@ -88,9 +70,7 @@ static void add_to_trace(model *m, uint64_t value) {
 }
 
 static void on_operation_begins(void *context, const event *e) {
-    model *m = context;
-    progress_begin(&m->progress, e->size);
-    lockstep_begin(m, e->size, e->detail);
+    progress_begin(context, e->size, e->detail);
 }
 
 static void on_operation_ends(void *context, const event *e) {
@@ -101,7 +81,9 @@ static void on_operation_ends(void *context, const event *e) {
         if (checks_invariants(m)) {
             invariants_at_end(m, e->size);
         }
-        lockstep_end(m, e->detail);
+        if (m->run->level == ORACLE_ALL) {
+            lockstep_end(&m->lockstep, e->detail);
+        }
         engine_unwatch(current_thread);
         progress_end(&m->progress, e->size);
     }
@@ -138,8 +120,10 @@ static void on_step(void *context, const event *e) {
     if (checks_invariants(m)) {
         invariants_of_step(m, step, &delta);
     }
-    lockstep_step(m, step);
     if (m->run->level == ORACLE_ALL) {
+        lockstep_step(&m->lockstep, step);
+    }
+    if (m->run->level == ORACLE_ALL) { /* unless the run has just pressed on past a finding */
         compare_step(m, step);
         step_locks_check(m, step);
     }
@@ -193,10 +177,6 @@ static void on_free(void *context, const event *e) {
     invariants_of_free(m, e->address);
 }
 
-static void on_lock_wanted(void *context, const event *e) {
-    invariants_of_lock_order(context, e->detail);
-}
-
 static void attach(void *context, run_context *run) {
     model *m = context;
     engine *e = run->engine;
@@ -204,36 +184,32 @@ static void attach(void *context, run_context *run) {
     m->watching =
         m->views != NULL && !on_real_threads(e) &&
         (checks_invariants(m) || is_heard(e, EVENT_NOTE) || run->in->expectation_count != 0);
-    m->announces = false;
+    m->announces = m->stop_ignored = false;
     m->open_operations = 0;
+    m->milestones = m->next_expectation = 0;
     progress_reset(&m->progress);
     snapshot_reset(&m->snapshot, run);
-    milestones_reset(m);
-    engine_listen(e, EVENT_VM_CREATED, on_vm_created, m);
+    lockstep_attach(&m->lockstep, run, &m->progress);
     engine_listen(e, EVENT_VM_ENDING, on_vm_ending, m);
     if (on_real_threads(e)) {
         return;
     }
-    expectations_attach(m);
-    engine_listen(e, EVENT_OPEN, on_open, m);
-    engine_listen(e, EVENT_CLOSE, on_close, m);
+    engine_listen(e, EVENT_BETWEEN_RECORDS, expectations_check, m);
+    engine_listen(e, EVENT_OPEN, on_open_or_close, m);
+    engine_listen(e, EVENT_CLOSE, on_open_or_close, m);
     engine_listen(e, EVENT_OPERATION_ENDS, on_operation_ends, m);
     engine_listen(e, EVENT_STEP, on_step, m);
     if (m->watching) {
-        engine_listen(e, EVENT_OPERATION_BEGINS, on_operation_begins, m);
+        engine_listen(e, EVENT_OPERATION_BEGINS, on_operation_begins, &m->progress);
         engine_listen(e, EVENT_MALFORMED_STEP, on_malformed_step, m);
         engine_listen(e, EVENT_STORE, on_write, m);
         engine_listen(e, EVENT_UPDATE, on_write, m);
         engine_listen(e, EVENT_RETIRE, on_write, m);
         engine_listen(e, EVENT_FREE, on_free, m);
-        engine_listen(e, EVENT_LOCK_WANTED, on_lock_wanted, m);
-        engine_listen(e, EVENT_LOCK_TAKEN, progress_lock_taken, &m->progress);
-        engine_listen(e, EVENT_LOCK_RELEASED, progress_lock_released, &m->progress);
+        engine_listen(e, EVENT_LOCK_WANTED, invariants_of_lock_order, m);
     }
     if (run->level == ORACLE_ALL) {
         engine_listen(e, EVENT_CLAIM, on_claim, run);
-        engine_listen(e, EVENT_METHOD_LINKED, lockstep_link_method, m);
-        engine_listen(e, EVENT_VARIABLE_READ, lockstep_read, m);
     }
     outcomes_attach(&m->outcomes, run);
 }

@@ -9,20 +9,11 @@ const char *name_of_step(ic_step_kind kind) {
 }
 
 const char *name_of_state(ic_nmethod_state state) {
-    switch (state) {
-    case IC_NOT_INSTALLED:
-        return "not_installed";
-    case IC_IN_USE:
-        return "in_use";
-    case IC_NOT_ENTRANT:
-        return "not_entrant";
-    case IC_UNLOADED:
-        return "unloaded";
-    case IC_ZOMBIE:
-        return "zombie";
-    default:
-        return "in no known state";
-    }
+    static const char *const names[] = {"not_installed", "in_use",   NULL,
+                                        "not_entrant",   "unloaded", "zombie"};
+    const char *name =
+        state >= IC_NOT_INSTALLED && state <= IC_ZOMBIE ? names[state - IC_NOT_INSTALLED] : NULL;
+    return name != NULL ? name : "in no known state";
 }
 
 const char *name_of_stub(const vm_snapshot *s, uint32_t slot) {

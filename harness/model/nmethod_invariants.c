@@ -5,9 +5,12 @@
 
 static void check_no_frames(model *m, uint32_t n) {
     for (uint32_t thread = 0; thread < MUTATOR_COUNT; thread++) {
-        if (snapshot_has_frame(&m->snapshot, thread, n)) {
-            invariant_broken(m, 13, "frame-in-dead-nmethod", ABOUT_NMETHOD(n), "no frame in it",
-                             say("%s has one", say_thread(thread)));
+        uint32_t frames[STACK_DEPTH + 1];
+        for (size_t i = m->views->frames(m->run->vm, thread, frames, STACK_DEPTH + 1); i-- > 0;) {
+            if (frames[i] == n) {
+                invariant_broken(m, 13, "frame-in-dead-nmethod", ABOUT_NMETHOD(n), "no frame in it",
+                                 say("%s has one", say_thread(thread)));
+            }
         }
     }
 }

@@ -17,10 +17,10 @@ static void settle(vm_progress *p, thread_progress *t) {
     t->others_before = p->changes - t->own_changes;
 }
 
-void progress_begin(vm_progress *p, ic_op_kind kind) {
+void progress_begin(vm_progress *p, ic_op_kind kind, const ic_op *operands) {
     thread_progress *t = &p->threads[current_thread->id];
     t->op = kind;
-    t->last_step.kind = IC_STEP_KINDS;
+    t->operands = operands;
     settle(p, t);
 }
 
@@ -39,7 +39,6 @@ void progress_step(vm_progress *p, const ic_step *step) {
     thread_progress *t = &p->threads[current_thread->id];
     t->owes_refill |= progress_shows_exhaustion(p, step);
     t->reserving.kind = IC_STEP_KINDS;
-    t->last_step = *step;
     settle(p, t);
     switch (step->kind) {
     case IC_STEP_RESERVE_STUB:
@@ -72,28 +71,8 @@ void progress_step(vm_progress *p, const ic_step *step) {
     }
 }
 
-void progress_lock_taken(void *context, const event *e) {
-    vm_progress *p = context;
-    thread_progress *t = &p->threads[current_thread->id];
-    if (t->lock_count < MOST_LOCKS_HELD) {
-        t->locks[t->lock_count++] = e->detail;
-    }
-}
-
-void progress_lock_released(void *context, const event *e) {
-    vm_progress *p = context;
-    thread_progress *t = &p->threads[current_thread->id];
-    for (size_t i = 0; i < t->lock_count; i++) {
-        if (t->locks[i] == e->detail) {
-            t->locks[i] = t->locks[--t->lock_count];
-            return;
-        }
-    }
-}
-
 bool progress_raced(const vm_progress *p) {
-    bool raced = p->changes - p->threads[current_thread->id].own_changes !=
-                 p->threads[current_thread->id].others_before;
+    bool raced = p->changes - own_progress(p)->own_changes != own_progress(p)->others_before;
     for (uint32_t other = 0; other < THREAD_COUNT; other++) {
         raced |= other != current_thread->id && p->threads[other].mid_step;
     }

@@ -1,4 +1,4 @@
-/* How far each thread has got in its operation, as told by its steps and locks. The oracles see a
+/* How far each thread has got in its operation, as told by its steps. The oracles see a
  * step before this does, so to them it holds what was true just before that step. */
 #ifndef HARNESS_MODEL_PROGRESS_H
 #define HARNESS_MODEL_PROGRESS_H
@@ -7,21 +7,16 @@
 
 #include <icfuzz/jdk17.h>
 
-enum {
-    MOST_LOCKS_HELD = 8
-};
-
 typedef struct thread_progress {
-    ic_op_kind op;     /* IC_OP_KINDS between operations */
-    ic_step last_step; /* of kind IC_STEP_KINDS at the start of an operation */
-    ic_step reserving; /* a RESERVE_STUB that has not come to anything yet, or as above */
+    ic_op_kind op; /* IC_OP_KINDS between operations */
+    const ic_op *operands;
+    ic_step reserving; /* a RESERVE_STUB that has not come to anything yet, if it is of that kind */
     bool owes_refill;
     bool sought_dispatch_stub; /* under the IC lock that it holds now */
+    bool zombie_gained_stub;   /* likewise; milestones.c keeps it */
     uint32_t sites_locked;     /* the nmethod, or IC_NONE */
     uint32_t retiring;         /* likewise */
     uint32_t visiting;         /* likewise */
-    const ic_lock *locks[MOST_LOCKS_HELD];
-    size_t lock_count;
 
     bool mid_step;          /* it has written since its last step */
     uint64_t own_changes;   /* its writes and steps */
@@ -36,17 +31,19 @@ typedef struct vm_progress {
 } vm_progress;
 
 void progress_reset(vm_progress *p);
-void progress_begin(vm_progress *p, ic_op_kind kind);
+void progress_begin(vm_progress *p, ic_op_kind kind, const ic_op *operands);
 void progress_end(vm_progress *p, ic_op_kind kind);
 void progress_step(vm_progress *p, const ic_step *step);
-/* Their context is the vm_progress. */
-event_listener progress_lock_taken, progress_lock_released;
 
 /* Whether, since the running thread's last step, another has written or been halfway through a
  * step. */
 bool progress_raced(const vm_progress *p);
 /* Whether no other thread can be halfway through writing one of this nmethod's sites. */
 bool progress_sites_are_still(const vm_progress *p, uint32_t nmethod);
+
+static inline const thread_progress *own_progress(const vm_progress *p) {
+    return &p->threads[current_thread->id];
+}
 
 /* What `begin` and `end` write is the implementation's own business, and on no call's path. */
 static inline void progress_write(vm_progress *p) {
@@ -60,7 +57,7 @@ static inline void progress_write(vm_progress *p) {
 
 /* Whether this step shows that the running thread's RESERVE_STUB found the buffer full. */
 static inline bool progress_shows_exhaustion(const vm_progress *p, const ic_step *step) {
-    return p->threads[current_thread->id].reserving.kind == IC_STEP_RESERVE_STUB &&
+    return own_progress(p)->reserving.kind == IC_STEP_RESERVE_STUB &&
            step->kind != IC_STEP_SET_SITE;
 }
 

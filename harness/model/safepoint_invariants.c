@@ -4,21 +4,22 @@
 #include "model/names.h"
 
 /* Null if the thread may be stopped for a safepoint where it is. */
-static const char *reason_not_to_stop(const thread_progress *t) {
-    if (t->retiring != IC_NONE) {
-        return say("is retiring n%u", t->retiring);
+static const char *reason_not_to_stop(const model *m, uint32_t thread) {
+    const logical_thread *t = &m->run->engine->threads[thread];
+    if (m->progress.threads[thread].retiring != IC_NONE) {
+        return say("is retiring n%u", m->progress.threads[thread].retiring);
     }
-    for (size_t i = 0; i < t->lock_count; i++) {
-        if (t->locks[i]->rank > IC_RANK_VM_OPERATION && t->locks[i]->rank != IC_RANK_WHOLE_VM) {
-            return say("holds %s", t->locks[i]->name);
+    for (size_t i = 0; i < t->held_count; i++) {
+        if (t->held[i]->rank > IC_RANK_VM_OPERATION && t->held[i]->rank != IC_RANK_WHOLE_VM) {
+            return say("holds %s", t->held[i]->name);
         }
     }
     return NULL;
 }
 
 static void check_poll(model *m, const ic_step *step) {
-    const thread_progress *t = &m->progress.threads[current_thread->id];
-    const char *reason = reason_not_to_stop(t);
+    const thread_progress *t = own_progress(&m->progress);
+    const char *reason = reason_not_to_stop(m, current_thread->id);
     bool refill = step->kind == IC_STEP_REFILL;
     if (reason != NULL) {
         invariant_broken(m, refill ? 17 : 20, refill ? "refill-under-lock" : "forbidden-poll",
@@ -58,7 +59,7 @@ static void check_roots_disarmed(model *m) {
 
 static void check_safepoint_begins(model *m) {
     for (uint32_t thread = 0; thread < THREAD_COUNT; thread++) {
-        const char *reason = reason_not_to_stop(&m->progress.threads[thread]);
+        const char *reason = reason_not_to_stop(m, thread);
         if (reason != NULL) {
             invariant_broken(m, 18, "safepoint-too-soon", NO_SUBJECT, "the safepoint waits",
                              say("it starts while %s %s", say_thread(thread), reason));
@@ -116,7 +117,7 @@ static void check_nothing_changed(model *m, const ic_step *reserve) {
 
 void check_safepoint_step(model *m, const ic_step *step) {
     if (progress_shows_exhaustion(&m->progress, step)) {
-        check_nothing_changed(m, &m->progress.threads[current_thread->id].reserving);
+        check_nothing_changed(m, &own_progress(&m->progress)->reserving);
     }
     switch (step->kind) {
     case IC_STEP_POLL:
@@ -137,13 +138,13 @@ void check_safepoint_step(model *m, const ic_step *step) {
     }
 }
 
-void invariants_of_lock_order(model *m, const ic_lock *lock) {
-    const thread_progress *t = &m->progress.threads[current_thread->id];
-    for (size_t i = 0; lock->rank != 0 && i < t->lock_count; i++) {
-        const ic_lock *held = t->locks[i];
+void invariants_of_lock_order(void *context, const event *wanted) {
+    const ic_lock *lock = wanted->detail;
+    for (size_t i = 0; lock->rank != 0 && i < current_thread->held_count; i++) {
+        const ic_lock *held = current_thread->held[i];
         if (held->rank > lock->rank ||
             (held->rank == lock->rank && !(held->peers && lock->peers))) {
-            invariant_broken(m, 24, "lock-order", NO_SUBJECT,
+            invariant_broken(context, 24, "lock-order", NO_SUBJECT,
                              say("%s before %s", lock->name, held->name),
                              say("%s waits for the first while it holds the second",
                                  say_thread(current_thread->id)));

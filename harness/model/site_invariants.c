@@ -82,7 +82,7 @@ static bool is_stale(model *m, uint32_t target) {
 }
 
 static void check_cleaning(model *m, uint32_t n, uint32_t index, const site_snapshot *before) {
-    const thread_progress *t = &m->progress.threads[current_thread->id];
+    const thread_progress *t = own_progress(&m->progress);
     bool cleaning = t->op == IC_OP_SWEEP || t->op == IC_OP_GC_UNLINK || t->op == IC_OP_GC_PAUSE;
     if (!cleaning || t->retiring != IC_NONE || !is_survivor(&m->snapshot.nmethods[n])) {
         return;

@@ -4,10 +4,6 @@ enum {
     EVERY_NMETHOD = (1 << NMETHOD_SLOTS) - 1
 };
 
-static const ic_views *views(const vm_snapshot *s) {
-    return s->run->options.impl->views;
-}
-
 static void forget_stubs(vm_snapshot *s) {
     for (size_t slot = 0; slot < INPUT_MAX_STUB_SLOTS; slot++) {
         s->earlier_stubs += s->stub_written[slot];
@@ -50,7 +46,7 @@ static void read_header(vm_snapshot *s, uint32_t n) {
     bool was_present = nm->present;
     ic_nmethod_state state_before = nm->view.state;
     bool was_unloading = nm->view.unloading;
-    nm->present = views(s)->nmethod(s->run->vm, n, &nm->view);
+    nm->present = s->run->options.impl->views->nmethod(s->run->vm, n, &nm->view);
     if (!nm->present) {
         return;
     }
@@ -169,34 +165,17 @@ void snapshot_doubt_everything(vm_snapshot *s) {
     s->doubted.holders = true;
 }
 
-bool snapshot_has_frame(const vm_snapshot *s, uint32_t thread, uint32_t nmethod) {
-    uint32_t frames[STACK_DEPTH + 1];
-    size_t depth = views(s)->frames(s->run->vm, thread, frames, STACK_DEPTH + 1);
-    for (size_t i = 0; i < depth; i++) {
-        if (frames[i] == nmethod) {
-            return true;
-        }
-    }
-    return false;
-}
-
 site_state state_of(ic_pair effective) {
-    switch (effective.kind) {
-    case IC_TO_RESOLVER:
-        return SITE_IS_CLEAN;
-    case IC_TO_UEP:
-        return SITE_IS_MONO_COMPILED;
-    case IC_TO_C2I_UNVERIFIED:
-        return SITE_IS_MONO_INTERP;
-    case IC_TO_VTABLE_STUB:
-        return SITE_IS_MEGA_VTABLE;
-    case IC_TO_ITABLE_STUB:
-        return SITE_IS_MEGA_ITABLE;
-    case IC_TO_VEP:
-        return SITE_IS_DIRECT_COMPILED;
-    case IC_TO_STATIC_STUB:
-        return SITE_IS_DIRECT_INTERP;
-    default:
-        return SITE_IS_WILD;
-    }
+    static const uint8_t states[] = {
+        [IC_TO_UNKNOWN] = SITE_IS_WILD,
+        [IC_TO_RESOLVER] = SITE_IS_CLEAN,
+        [IC_TO_UEP] = SITE_IS_MONO_COMPILED,
+        [IC_TO_VEP] = SITE_IS_DIRECT_COMPILED,
+        [IC_TO_C2I_UNVERIFIED] = SITE_IS_MONO_INTERP,
+        [IC_TO_C2I_VERIFIED] = SITE_IS_WILD,
+        [IC_TO_VTABLE_STUB] = SITE_IS_MEGA_VTABLE,
+        [IC_TO_ITABLE_STUB] = SITE_IS_MEGA_ITABLE,
+        [IC_TO_STATIC_STUB] = SITE_IS_DIRECT_INTERP,
+    };
+    return effective.kind < sizeof states ? states[effective.kind] : SITE_IS_WILD;
 }

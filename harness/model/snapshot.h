@@ -71,7 +71,6 @@ size_t snapshot_drop_freed_holders(vm_snapshot *s);
 site_snapshot snapshot_read_site_of(const run_context *run, const ic_views *of, void *vm,
                                     uint32_t nmethod, uint32_t site);
 site_snapshot snapshot_read_site(const run_context *run, uint32_t nmethod, uint32_t site);
-bool snapshot_has_frame(const vm_snapshot *s, uint32_t thread, uint32_t nmethod);
 
 static inline bool pairs_equal(ic_pair a, ic_pair b) {
     return a.kind == b.kind && a.index == b.index && a.value == b.value;

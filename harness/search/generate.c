@@ -19,25 +19,11 @@ input_header generate_header(rng *dice) {
 }
 
 bool generator_offers(unsigned op, const ic_impl *impl) {
-    static const uint32_t needs[OP_FIRST_OWN] = {
-        [OP_COMPILE] = IC_OP_BIT(IC_OP_COMPILE),
-        [OP_ENTER] = IC_OP_BIT(IC_OP_ENTER),
-        [OP_LEAVE] = IC_OP_BIT(IC_OP_LEAVE),
-        [OP_INVALIDATE] = IC_OP_BIT(IC_OP_INVALIDATE),
-        [OP_PIN] = IC_OP_BIT(IC_OP_PIN),
-        [OP_UNPIN] = IC_OP_BIT(IC_OP_UNPIN),
-        [OP_SAFEPOINT] = IC_OP_BIT(IC_OP_SAFEPOINT),
-        [OP_CLEAN_ALL] = IC_OP_BIT(IC_OP_CLEAN_ALL),
-        [OP_REDEFINE] = IC_OP_BIT(IC_OP_REDEFINE),
-        [OP_NEW_ADAPTER] = IC_OP_BIT(IC_OP_NEW_ADAPTER),
-        [OP_SWEEP] = IC_OP_BIT(IC_OP_SWEEP),
-        [OP_VISIT] = IC_OP_BIT(IC_OP_SWEEP),
-        [OP_COLLECT] = IC_OP_BIT(IC_OP_GC_PAUSE) | IC_OP_BIT(IC_OP_GC_MARK_END),
-    };
-    if (op >= OP_FIRST_OWN) {
-        return impl->own_ops[op - OP_FIRST_OWN].name != NULL;
-    }
-    return op == OP_CALL || (needs[op] & ~impl->lacks) != 0;
+    form shape = vocabulary_operation(op, impl);
+    uint32_t any_of =
+        IC_OP_BIT(shape.needs) | (op == OP_COLLECT ? IC_OP_BIT(IC_OP_GC_MARK_END) : 0);
+    return shape.weight != 0 && shape.word != NULL &&
+           (op >= OP_FIRST_OWN || (any_of & ~impl->lacks) != 0);
 }
 
 void generator_start(generator *g, const run_survey *survey, const ic_impl *impl, bool stops,

@@ -41,9 +41,9 @@ static size_t finish(input *in, size_t count_before, uint8_t *bytes, size_t room
  * changes up, which finds new states but soon spoils a rare one. So for some picks the first round
  * leaves the input alone, to get its trace, and each later round tries one race on the original. */
 static bool mutate_in_race_series(mutation *m) {
-    race_series *series = &m->options->search->series;
+    race_series *series = &m->options.search->series;
     if (m->trace == NULL) {
-        bool starts = m->options->stops && m->options->search->survey.trace.length != 0 &&
+        bool starts = m->options.stops && m->options.search->survey.trace.length != 0 &&
                       rng_percent(&m->dice, RACE_SERIES_PERCENT);
         series->phase = starts ? AWAITING_TRACE : NO_SERIES;
         return starts;
@@ -70,7 +70,7 @@ size_t mutate_bytes(uint8_t *bytes, size_t size, size_t room, const mutate_optio
     input *in = &search->in;
     load(in, bytes, size, options->impl);
     mutation m = {in,
-                  options,
+                  *options,
                   {options->seed},
                   survey_is_of(&search->survey, in) ? &search->survey.trace : NULL};
     size_t count_before = in->count;
@@ -91,7 +91,7 @@ size_t mutate_splice(uint8_t *bytes, size_t size, size_t room, const uint8_t *ot
     input *donor = &options->search->donor;
     load(in, bytes, size, options->impl);
     load(donor, other, other_size, options->impl);
-    mutation m = {in, options, {options->seed}, NULL};
+    mutation m = {in, *options, {options->seed}, NULL};
     size_t count_before = in->count;
     mutation_splice(&m, donor);
     return finish(in, count_before, bytes, room);

@@ -13,32 +13,19 @@ static size_t any_gap(mutation *m) {
     return rng_below(&m->dice, m->in->count + 1);
 }
 
-static void insert(input *in, size_t at, record r) {
-    if (in->count < INPUT_MAX_RECORDS) {
-        memmove(&in->records[at + 1], &in->records[at], (in->count++ - at) * sizeof r);
-        in->records[at] = r;
-    }
-}
-
-static void erase(input *in, size_t at, size_t count) {
-    in->count -= count;
-    memmove(&in->records[at], &in->records[at + count], (in->count - at) * sizeof(record));
-}
-
 static void insert_generated(mutation *m, size_t at, size_t count) {
     generator g;
-    generator_start(&g, &m->options->search->survey, m->options->impl, m->options->stops, &m->dice);
+    generator_start(&g, &m->options.search->survey, m->options.impl, m->options.stops, &m->dice);
     for (size_t i = 0; i < at; i++) {
         generator_observe(&g, &m->in->records[i]);
     }
     for (size_t i = 0; i < count && m->in->count < INPUT_MAX_RECORDS; i++) {
-        insert(m->in, at + i, generator_next(&g));
+        records_insert(m->in, at + i, generator_next(&g));
     }
 }
 
 void mutation_start_afresh(mutation *m) {
-    generate_input(m->in, &m->options->search->survey, m->options->impl, m->options->stops,
-                   &m->dice);
+    generate_input(m->in, &m->options.search->survey, m->options.impl, m->options.stops, &m->dice);
 }
 
 static void regenerate_tail(mutation *m) {
@@ -51,8 +38,8 @@ static void extend(mutation *m) {
 }
 
 static void append_if_offered(mutation *m, unsigned percent, record r) {
-    if (generator_offers(r.op, m->options->impl) && rng_percent(&m->dice, percent)) {
-        insert(m->in, m->in->count, record_normalize(r, m->options->impl));
+    if (generator_offers(r.op, m->options.impl) && rng_percent(&m->dice, percent)) {
+        records_insert(m->in, m->in->count, record_normalize(r, m->options.impl));
     }
 }
 
@@ -86,14 +73,14 @@ static void insert_some(mutation *m) {
 
 static void erase_some(mutation *m) {
     size_t at = any_record(m);
-    erase(m->in, at, 1 + rng_small(&m->dice, rng_small(&m->dice, m->in->count - at) + 1));
+    records_remove(m->in, at, 1 + rng_small(&m->dice, rng_small(&m->dice, m->in->count - at) + 1));
 }
 
 static void move_record(mutation *m) {
     size_t from = any_record(m);
     record r = m->in->records[from];
-    erase(m->in, from, 1);
-    insert(m->in, any_gap(m), r);
+    records_remove(m->in, from, 1);
+    records_insert(m->in, any_gap(m), r);
 }
 
 /* On another mutator, if it is a mutator's, so that the two can meet. An earlier copy gives the
@@ -103,12 +90,12 @@ static void repeat_record(mutation *m) {
     record r = m->in->records[from];
     r.thread = r.op != OP_RESUME ? rng_byte(&m->dice, MUTATOR_COUNT) : r.thread;
     r.stop_point = POINT_NONE;
-    insert(m->in, any_gap(m), record_normalize(r, m->options->impl));
+    records_insert(m->in, any_gap(m), record_normalize(r, m->options.impl));
 }
 
 static void change_field(mutation *m) {
     record *r = &m->in->records[any_record(m)];
-    form shape = vocabulary_operation(r->op, m->options->impl);
+    form shape = vocabulary_operation(r->op, m->options.impl);
     size_t field = rng_below(&m->dice, MAX_OPERANDS);
     if (shape.limits[field] != 0) {
         bool slot = shape.types[field] == OPERAND_NMETHOD;
@@ -118,7 +105,7 @@ static void change_field(mutation *m) {
     } else {
         r->shortage = rng_byte(&m->dice, IC_SHORT_OF_CODE + 1);
     }
-    *r = record_normalize(*r, m->options->impl);
+    *r = record_normalize(*r, m->options.impl);
 }
 
 static void change_header(mutation *m) {
@@ -139,7 +126,7 @@ static void swap_slots(mutation *m) {
     uint8_t b = (uint8_t)(a + 1 + rng_small(&m->dice, 3));
     for (size_t i = 0; i < m->in->count; i++) {
         uint8_t *n = &m->in->records[i].operands[0];
-        if (vocabulary_operation(m->in->records[i].op, m->options->impl).types[0] ==
+        if (vocabulary_operation(m->in->records[i].op, m->options.impl).types[0] ==
                 OPERAND_NMETHOD &&
             (*n == a || *n == b)) {
             *n = *n == a ? b : a;
@@ -160,10 +147,10 @@ static size_t bring_together(mutation *m, size_t parked, size_t rival) {
     size_t low = parked < rival ? parked : rival;
     size_t high = parked < rival ? rival : parked;
     size_t at = rng_percent(&m->dice, 50) ? low : high - 1;
-    erase(in, high, 1);
-    erase(in, low, 1);
-    insert(in, at, second);
-    insert(in, at, first);
+    records_remove(in, high, 1);
+    records_remove(in, low, 1);
+    records_insert(in, at, second);
+    records_insert(in, at, first);
     return at;
 }
 
@@ -171,14 +158,13 @@ static size_t bring_together(mutation *m, size_t parked, size_t rival) {
  * follow anyway. */
 void mutation_add_preemption(mutation *m) {
     input *in = m->in;
-    race plan = m->trace != NULL ? race_choose(&m->options->search->tries, in, m->trace, &m->dice)
+    race plan = m->trace != NULL ? race_choose(&m->options.search->tries, in, m->trace, &m->dice)
                                  : (race){.parked = SIZE_MAX};
     size_t at = plan.parked;
     size_t others = 0;
     if (at == SIZE_MAX) {
         at = any_record(m);
-        survey_guess_stop(&m->options->search->survey, &in->records[at], m->options->impl,
-                          &m->dice);
+        survey_guess_stop(&m->options.search->survey, &in->records[at], m->options.impl, &m->dice);
     } else {
         in->records[at].stop_point = plan.stop_point;
         in->records[at].stop_skip = plan.stop_skip;
@@ -196,7 +182,8 @@ void mutation_add_preemption(mutation *m) {
     }
     others += others == 0 || rng_percent(&m->dice, 20) ? 1 + rng_small(&m->dice, 4) : 0;
     if (at + 1 + others <= in->count && rng_percent(&m->dice, 85)) {
-        insert(in, at + 1 + others, (record){.op = OP_RESUME, .thread = in->records[at].thread});
+        records_insert(in, at + 1 + others,
+                       (record){.op = OP_RESUME, .thread = in->records[at].thread});
     }
 }
 
@@ -208,7 +195,7 @@ static void move_stop(mutation *m) {
     }
     record *r = &m->in->records[at];
     if (r->stop_point == POINT_NONE || rng_percent(&m->dice, 40)) {
-        survey_guess_stop(&m->options->search->survey, r, m->options->impl, &m->dice);
+        survey_guess_stop(&m->options.search->survey, r, m->options.impl, &m->dice);
     } else if (rng_percent(&m->dice, 70)) {
         unsigned by = r->stop_point == POINT_ANY ? 1 + rng_small(&m->dice, 6) : 1;
         r->stop_skip =
@@ -263,9 +250,9 @@ void mutation_any(mutation *m) {
     for (;;) {
         size_t kind = rng_below(&m->dice, KINDS);
         if (rng_below(&m->dice, HEAVIEST) < mutations[kind].weight &&
-            (m->options->stops || !mutations[kind].needs_stops)) {
+            (m->options.stops || !mutations[kind].needs_stops)) {
             if (m->trace != NULL && mutations[kind].apply != mutation_add_preemption) {
-                prune(m->in, &m->options->search->survey);
+                prune(m->in, &m->options.search->survey);
             }
             (m->in->count != 0 ? mutations[kind].apply : mutation_start_afresh)(m);
             return;
@@ -278,6 +265,6 @@ void mutation_splice(mutation *m, const input *donor) {
     size_t length = donor->count != 0 ? 1 + rng_small(&m->dice, donor->count - from) : 0;
     size_t at = any_gap(m);
     for (size_t i = 0; i < length && m->in->count < INPUT_MAX_RECORDS; i++) {
-        insert(m->in, at + i, donor->records[from + i]);
+        records_insert(m->in, at + i, donor->records[from + i]);
     }
 }

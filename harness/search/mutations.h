@@ -13,7 +13,7 @@ typedef struct mutate_options {
 
 typedef struct mutation {
     input *in;
-    const mutate_options *options;
+    mutate_options options;
     rng dice;
     const survey_trace *trace; /* of `in` as it was given, or null */
 } mutation;

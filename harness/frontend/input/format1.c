@@ -5,7 +5,7 @@
  *            3: code reuse (each the low bit)                      4-7: not read
  *   record   0: thread (bits 0-2) and shortage (bits 3-7: 30 heap, 31 code)
  *            1: opcode (mod 32)   2-5: operands   6: stop point   7: arrivals to skip */
-#include "frontend/input/formats.h"
+#include "frontend/input/input.h"
 
 #include <string.h>
 

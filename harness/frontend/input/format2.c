@@ -10,7 +10,7 @@
  *
  * Unlike format 1 it takes no value that means nothing. So a later release can give such a value a
  * meaning, a new operation say, and no saved input will change its own. */
-#include "frontend/input/formats.h"
+#include "frontend/input/input.h"
 
 #include <stdio.h>
 #include <string.h>

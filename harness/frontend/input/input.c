@@ -1,4 +1,4 @@
-#include "frontend/input/formats.h"
+#include "frontend/input/input.h"
 
 #include <string.h>
 
@@ -29,6 +29,18 @@ record record_normalize(record raw, const ic_impl *impl) {
         r.stop_skip = 0;
     }
     return r;
+}
+
+void records_insert(input *in, size_t at, record r) {
+    if (in->count < INPUT_MAX_RECORDS) {
+        memmove(&in->records[at + 1], &in->records[at], (in->count++ - at) * sizeof r);
+        in->records[at] = r;
+    }
+}
+
+void records_remove(input *in, size_t first, size_t count) {
+    in->count -= count;
+    memmove(&in->records[first], &in->records[first + count], (in->count - first) * sizeof(record));
 }
 
 const char *input_stop_name(const input *in, point_id point, const ic_impl *impl) {

@@ -72,6 +72,10 @@ typedef struct input_error {
  * mean the same are equal. Decoding and parsing give only such records. */
 record record_normalize(record raw, const ic_impl *impl);
 
+/* A full input takes no more. */
+void records_insert(input *in, size_t at, record r);
+void records_remove(input *in, size_t first, size_t count);
+
 /* Null if the stop is at no point that the input or the implementation has. */
 const char *input_stop_name(const input *in, point_id point, const ic_impl *impl);
 /* Each returns false if the string is not fit, or there is no room. A place has a ':' in it. */
@@ -90,5 +94,13 @@ void input_decode(input *in, const uint8_t *bytes, size_t size, const ic_impl *i
 /* In the input's format, without the expectations. Returns the size. Format 1 is cut to as many
  * records as fit, and so is format 2 if there is room for the rest of it. */
 size_t input_encode(const input *in, uint8_t *bytes, size_t room);
+
+/* The binary forms that those choose between. Format 2 is decoded into an empty input. */
+void format1_decode(input *in, const uint8_t *bytes, size_t size, const ic_impl *impl);
+size_t format1_encode(const input *in, uint8_t *bytes, size_t room);
+bool format2_is_claimed(const uint8_t *bytes, size_t size); /* or any later format */
+bool format2_decode(input *in, const uint8_t *bytes, size_t size, const ic_impl *impl,
+                    input_error *error);
+size_t format2_encode(const input *in, uint8_t *bytes, size_t room);
 
 #endif

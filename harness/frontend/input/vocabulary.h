@@ -22,81 +22,86 @@ typedef enum thread_id {
     ANY_THREAD,
 } thread_id;
 
-typedef enum operand_type {
-    OPERAND_NONE,
-    OPERAND_NMETHOD,
-    OPERAND_SITE,
-    OPERAND_KLASS,
-    OPERAND_METHOD,
-    OPERAND_OSR,
-    OPERAND_EMBEDS,
-    OPERAND_PASSES,
-    OPERAND_COLD,
-    OPERAND_DROP,
-    OPERAND_PHASE,
-    OPERAND_SHORTAGE,
-    OPERAND_THREAD,
-    OPERAND_NUMBER,
-    OPERAND_SITE_STATE,
-    OPERAND_TRANSIT,
-    OPERAND_NMETHOD_FACT,
-    OPERAND_THREAD_STATUS,
-    OPERAND_TIER,
-    OPERAND_MILESTONE,
-    OPERAND_STARTED_THREAD,
-    OPERAND_OLDEST,
-    OPERAND_MEMORY,
-    OPERAND_COLLECTOR,
-    OPERAND_JIT,
-    OPERAND_TYPES
-} operand_type;
-
-/* X(NAME, number, word, thread, weight in the generator, summary, operand types...) */
 // clang-format off
+/* X(NAME, what it is called and what it may be) */
+#define OPERANDS(X) \
+    X(NMETHOD, WORDS("an nmethod", EACH_SLOT("n"))) \
+    X(SITE, WORDS("a site", "virtual", "virtual2", "interface", "subinterface", "final", \
+      "optimized", "static")) \
+    X(KLASS, WORDS("a class", "A", "B", "C", "D", "E", "F")) \
+    X(METHOD, WORDS("a method", "A.v", "A.i", "A.f", "A.s", "B.v", "C.v", "C.i", "C.s", "D.i", \
+      "E.v", "E.i", "E.s")) \
+    X(OSR, WORDS("a kind of code", "", "osr")) \
+    X(EMBEDS, WORDS("an embedded object", "", "embeds_L1", "embeds_L2")) \
+    X(PASSES, WORDS("a number of passes", "", "x2", "x3", "x4")) \
+    X(COLD, WORDS("a cold nmethod", "", EACH_SLOT("cold_n"))) \
+    X(DROP, WORDS("loaders to drop", "", "drop_L1", "drop_L2", "drop_both")) \
+    X(PHASE, WORDS("a last phase", "", "to_mark_start", "to_mark_end", "to_unlink", \
+      "to_handshake")) \
+    X(SHORTAGE, WORDS("a shortage", "", "no_heap", "no_code")) \
+    X(THREAD, WORDS("a thread", "m0", "m1", "m2", "compiler", "sweeper", "gc")) \
+    X(NUMBER, NUMBERS("a number")) \
+    X(SITE_STATE, WORDS("a site state", "clean", "mono_compiled", "mono_interp", "mega_vtable", \
+      "mega_itable", "direct_compiled", "direct_interp")) \
+    X(TRANSIT, WORDS("a way of being set", "", "in_transition", "in_place")) \
+    X(NMETHOD_FACT, WORDS("an nmethod state", "absent", "not_installed", "in_use", "not_entrant", \
+      "unloaded", "zombie", "unloading", "armed", "disarmed", "pinned")) \
+    X(THREAD_STATUS, WORDS("a thread state", "idle", "parked", "blocked")) \
+    X(TIER, WORDS("a tier", "interpreted", "compiled")) \
+    X(MILESTONE, WORDS("an event", MILESTONES(MILESTONE_WORD))) \
+    X(STARTED_THREAD, WORDS("a thread that the implementation starts", ONE_TO_15("t"), "t16", \
+      "t17", "t18", "t19", "t20", "t21", "t22", "t23", "t24", "t25", "t26")) \
+    X(OLDEST, WORDS("a number of stores", "", ONE_TO_15("x"))) \
+    X(MEMORY, WORDS("a memory model", "", "sc", "tso", "strict")) \
+    X(COLLECTOR, WORDS("a collector", "", "serial", "parallel", "g1", "zgc", "shenandoah")) \
+    X(JIT, WORDS("a compiler", "", "c1", "c2"))
+
+/* X(NAME, number, word, thread, weight in the generator, the operation of the contract that it
+ * needs, summary, operand types...) */
 #define OPERATIONS(X) \
-    X(RESUME, NO_OPERATION, "resume", ANY_THREAD, 0, \
+    X(RESUME, NO_OPERATION, "resume", ANY_THREAD, 0, IC_OP_KINDS, \
       "Only lets a parked thread go on.", OPERAND_NONE) \
-    X(CALL, 1, "call", ANY_MUTATOR, 40, \
+    X(CALL, 1, "call", ANY_MUTATOR, 40, IC_OP_CALL, \
       "Calls through a site with a receiver of that class, entering the nmethod for the call " \
       "if the thread has no frame in it.", OPERAND_NMETHOD, OPERAND_SITE, OPERAND_KLASS) \
-    X(COMPILE, 2, "compile", THREAD_COMPILER, 12, \
+    X(COMPILE, 2, "compile", THREAD_COMPILER, 12, IC_OP_COMPILE, \
       "Compiles the method into a free slot, and retires its previous code.", \
       OPERAND_NMETHOD, OPERAND_METHOD, OPERAND_OSR, OPERAND_EMBEDS) \
-    X(ENTER, 3, "enter", ANY_MUTATOR, 3, \
+    X(ENTER, 3, "enter", ANY_MUTATOR, 3, IC_OP_ENTER, \
       "Pushes a frame in the nmethod, which stays until `leave`.", OPERAND_NMETHOD) \
-    X(LEAVE, 4, "leave", ANY_MUTATOR, 2, \
+    X(LEAVE, 4, "leave", ANY_MUTATOR, 2, IC_OP_LEAVE, \
       "Pops the thread's top frame.", OPERAND_NONE) \
-    X(INVALIDATE, 5, "invalidate", ANY_MUTATOR, 8, \
+    X(INVALIDATE, 5, "invalidate", ANY_MUTATOR, 8, IC_OP_INVALIDATE, \
       "Makes the nmethod not entrant.", OPERAND_NMETHOD) \
-    X(PIN, 6, "pin", ANY_MUTATOR, 2, \
+    X(PIN, 6, "pin", ANY_MUTATOR, 2, IC_OP_PIN, \
       "Pins the nmethod, if it is in use and not unloading.", OPERAND_NMETHOD) \
-    X(UNPIN, 7, "unpin", ANY_MUTATOR, 2, \
+    X(UNPIN, 7, "unpin", ANY_MUTATOR, 2, IC_OP_UNPIN, \
       "Drops one of the thread's pins on the nmethod.", OPERAND_NMETHOD) \
-    X(SAFEPOINT, 8, "safepoint", ANY_MUTATOR, 7, \
+    X(SAFEPOINT, 8, "safepoint", ANY_MUTATOR, 7, IC_OP_SAFEPOINT, \
       "Requests a safepoint.", OPERAND_NONE) \
-    X(CLEAN_ALL, 9, "clean_all", ANY_MUTATOR, 1, \
+    X(CLEAN_ALL, 9, "clean_all", ANY_MUTATOR, 1, IC_OP_CLEAN_ALL, \
       "Cleans every virtual and interface site, at a safepoint.", OPERAND_NONE) \
-    X(REDEFINE, 10, "redefine", ANY_MUTATOR, 2, \
+    X(REDEFINE, 10, "redefine", ANY_MUTATOR, 2, IC_OP_REDEFINE, \
       "Replaces the method by a new version, at a safepoint.", OPERAND_METHOD) \
-    X(NEW_ADAPTER, 11, "new_adapter", ANY_MUTATOR, 1, \
+    X(NEW_ADAPTER, 11, "new_adapter", ANY_MUTATOR, 1, IC_OP_NEW_ADAPTER, \
       "Allocates an adapter blob, which may take the place of flushed code.", OPERAND_NONE) \
-    X(SWEEP, 12, "sweep", THREAD_SWEEPER, 10, \
+    X(SWEEP, 12, "sweep", THREAD_SWEEPER, 10, IC_OP_SWEEP, \
       "Runs the sweeper to the end of a pass, once or several times.", \
       OPERAND_PASSES, OPERAND_COLD) \
-    X(VISIT, 13, "visit", THREAD_SWEEPER, 4, \
+    X(VISIT, 13, "visit", THREAD_SWEEPER, 4, IC_OP_SWEEP, \
       "Takes one step of the sweeper: starts a pass, visits one nmethod, or ends the pass.", \
       OPERAND_COLD) \
-    X(COLLECT, 14, "collect", THREAD_GC, 9, \
+    X(COLLECT, 14, "collect", THREAD_GC, 9, IC_OP_GC_PAUSE, \
       "Lets go of loaders, and runs the GC up to and including a phase or to the end of its " \
       "cycle.", OPERAND_DROP, OPERAND_PHASE) \
-    X(HOLD_STORES, 32, "hold_stores", ANY_THREAD, 0, \
+    X(HOLD_STORES, 32, "hold_stores", ANY_THREAD, 0, IC_OP_KINDS, \
       "From here on, the thread's stores wait in its buffer.", OPERAND_NONE) \
-    X(DRAIN, 33, "drain", ANY_THREAD, 0, \
+    X(DRAIN, 33, "drain", ANY_THREAD, 0, IC_OP_KINDS, \
       "Lets that many of its buffered stores reach memory, or all, which ends `hold_stores`.", \
       OPERAND_OLDEST) \
-    X(HOLD_CODE, 34, "hold_code", ANY_THREAD, 0, \
+    X(HOLD_CODE, 34, "hold_code", ANY_THREAD, 0, IC_OP_KINDS, \
       "From here on, the thread fetches code as it is now.", OPERAND_NONE) \
-    X(REFETCH, 35, "refetch", ANY_THREAD, 0, \
+    X(REFETCH, 35, "refetch", ANY_THREAD, 0, IC_OP_KINDS, \
       "Lets it see that many more stores to code, or all, which ends `hold_code`.", OPERAND_OLDEST)
 
 /* X(NAME, word, summary, operand types...) */
@@ -133,12 +138,16 @@ typedef enum operand_type {
     X(SWEEPER_CLEANS_UNLOADED, "sweeper_cleans_unloaded")
 // clang-format on
 
-typedef enum opcode {
+#define OPERAND_ENUMERATOR(name, ...) OPERAND_##name,
+typedef enum operand_type {
+    OPERAND_NONE,
+    OPERANDS(OPERAND_ENUMERATOR) OPERAND_TYPES
+} operand_type;
+
 #define OPCODE_ENUMERATOR(name, number, ...) OP_##name = (number),
-    OPERATIONS(OPCODE_ENUMERATOR)
-#undef OPCODE_ENUMERATOR
-    OP_FIRST_OWN = 24,                   /* an implementation's own operations */
-    OPCODES = OP_FIRST_OWN + IC_OWN_OPS, /* of format 1 */
+typedef enum opcode {
+    OPERATIONS(OPCODE_ENUMERATOR) OP_FIRST_OWN = 24, /* an implementation's own operations */
+    OPCODES = OP_FIRST_OWN + IC_OWN_OPS,             /* of format 1 */
     FORMAT_2_OPCODES = OP_REFETCH + 1,
 } opcode;
 
@@ -147,18 +156,14 @@ static inline bool is_memory_choice(unsigned op) {
     return op >= OP_HOLD_STORES && op <= OP_REFETCH;
 }
 
-typedef enum expectation_kind {
 #define EXPECTATION_ENUMERATOR(name, ...) EXPECT_##name,
-    EXPECTATIONS(EXPECTATION_ENUMERATOR)
-#undef EXPECTATION_ENUMERATOR
-    EXPECTATION_KINDS
+typedef enum expectation_kind {
+    EXPECTATIONS(EXPECTATION_ENUMERATOR) EXPECTATION_KINDS
 } expectation_kind;
 
-typedef enum milestone {
 #define MILESTONE_ENUMERATOR(name, word) MILESTONE_##name,
-    MILESTONES(MILESTONE_ENUMERATOR)
-#undef MILESTONE_ENUMERATOR
-    MILESTONE_COUNT
+typedef enum milestone {
+    MILESTONES(MILESTONE_ENUMERATOR) MILESTONE_COUNT
 } milestone;
 
 /* The values of the operand types that are not plain indexes, in the order of their words. */
@@ -216,11 +221,6 @@ typedef enum nmethod_fact {
     FACT_PINNED,
 } nmethod_fact;
 
-typedef enum tier {
-    TIER_INTERPRETED,
-    TIER_COMPILED,
-} tier;
-
 typedef struct operand_info {
     const char *noun;         /* "a class" */
     const char *const *words; /* null for a number. If the first is empty, it may be left out. */
@@ -233,6 +233,7 @@ typedef struct form {
     const char *summary;
     uint8_t thread; /* a thread_id */
     uint8_t weight;
+    uint8_t needs; /* an ic_op_kind, or IC_OP_KINDS */
     uint8_t types[MAX_OPERANDS];
     uint16_t limits[MAX_OPERANDS]; /* each operand is below its limit; 0 if there is none */
 } form;

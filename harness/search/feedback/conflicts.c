@@ -86,29 +86,21 @@ static void on_other_write(void *context, const event *e) {
 
 /* The ticks run on from input to input, so that `writes` needs no clearing until they wrap. */
 void conflicts_attach(run_feedback *f) {
-    static const struct {
-        uint8_t kind;
-        event_listener *hear;
-    } listeners[] = {
-        {EVENT_OPEN, on_thread},
-        {EVENT_CLOSE, on_thread},
-        {EVENT_RUN, on_thread},
-        {EVENT_PARK, on_thread},
-        {EVENT_BLOCK, on_thread},
-        {EVENT_STEP, on_step},
-        {EVENT_LOAD, on_read},
-        {EVENT_FETCH, on_read},
-        {EVENT_STORE, on_write},
-        {EVENT_UPDATE, on_write},
-        {EVENT_FREE, on_other_write},
-        {EVENT_RETIRE, on_other_write},
-        {EVENT_LOCK_WANTED, on_other_write},
-        {EVENT_LOCK_TRIED, on_other_write},
-        {EVENT_LOCK_RELEASED, on_other_write},
-    };
-    for (size_t i = 0; i < sizeof listeners / sizeof *listeners; i++) {
-        engine_listen(f->run->engine, listeners[i].kind, listeners[i].hear, f);
-    }
+    engine_listen(f->run->engine, EVENT_OPEN, on_thread, f);
+    engine_listen(f->run->engine, EVENT_CLOSE, on_thread, f);
+    engine_listen(f->run->engine, EVENT_RUN, on_thread, f);
+    engine_listen(f->run->engine, EVENT_PARK, on_thread, f);
+    engine_listen(f->run->engine, EVENT_BLOCK, on_thread, f);
+    engine_listen(f->run->engine, EVENT_STEP, on_step, f);
+    engine_listen(f->run->engine, EVENT_LOAD, on_read, f);
+    engine_listen(f->run->engine, EVENT_FETCH, on_read, f);
+    engine_listen(f->run->engine, EVENT_STORE, on_write, f);
+    engine_listen(f->run->engine, EVENT_UPDATE, on_write, f);
+    engine_listen(f->run->engine, EVENT_FREE, on_other_write, f);
+    engine_listen(f->run->engine, EVENT_RETIRE, on_other_write, f);
+    engine_listen(f->run->engine, EVENT_LOCK_WANTED, on_other_write, f);
+    engine_listen(f->run->engine, EVENT_LOCK_TRIED, on_other_write, f);
+    engine_listen(f->run->engine, EVENT_LOCK_RELEASED, on_other_write, f);
     f->halted = 0;
     f->interrupted = 0;
     if (f->tick > UINT32_MAX / 2) {

@@ -8,7 +8,6 @@
 enum {
     WORD_SLOTS = 4096,
     MOST_CALLS = 256,
-    MOST_HELD = 8,
     MOST_NESTINGS = 64,
 };
 
@@ -44,8 +43,6 @@ typedef struct thread_feedback {
     uint8_t last_step; /* in it, or IC_STEP_KINDS */
     uint16_t surprise; /* the last conflict since its last step, or 0 */
     uint32_t opened_at;
-    size_t held_count;
-    lock_id held[MOST_HELD];
 } thread_feedback;
 
 typedef struct run_feedback {

@@ -31,29 +31,14 @@ static void note(run_feedback *f, lock_nesting now) {
 /* A try-lock is taken but not wanted. */
 static void on_wanted(void *context, const event *e) {
     run_feedback *f = context;
-    const thread_feedback *t = &f->threads[e->thread];
-    for (size_t i = 0; i < t->held_count; i++) {
-        note(f, (lock_nesting){t->held[i],
+    for (size_t i = 0; i < current_thread->held_count; i++) {
+        const ic_lock *outer = current_thread->held[i];
+        uint32_t arrival = survey_last_arrival(&f->survey->trace, e->record);
+        note(f, (lock_nesting){{(uintptr_t)outer, outer->name},
                                {e->address, e->text},
                                e->record,
-                               survey_last_arrival(&f->survey->trace, e->record),
+                               arrival,
                                e->point});
-    }
-}
-
-static void on_taken(void *context, const event *e) {
-    thread_feedback *t = &((run_feedback *)context)->threads[e->thread];
-    if (t->held_count < MOST_HELD) {
-        t->held[t->held_count++] = (lock_id){e->address, e->text};
-    }
-}
-
-static void on_released(void *context, const event *e) {
-    thread_feedback *t = &((run_feedback *)context)->threads[e->thread];
-    for (size_t i = 0; i < t->held_count; i++) {
-        if (t->held[i].address == e->address) {
-            t->held[i] = t->held[--t->held_count];
-        }
     }
 }
 
@@ -61,7 +46,5 @@ void lock_order_attach(run_feedback *f) {
     f->nesting_count = 0;
     if (f->run->options.target == RUN_INTERLEAVED) {
         engine_listen(f->run->engine, EVENT_LOCK_WANTED, on_wanted, f);
-        engine_listen(f->run->engine, EVENT_LOCK_TAKEN, on_taken, f);
-        engine_listen(f->run->engine, EVENT_LOCK_RELEASED, on_released, f);
     }
 }

@@ -137,20 +137,6 @@ void edits_list(edits *list, const input *in) {
     }
 }
 
-void records_remove(input *in, size_t first, size_t count) {
-    in->count -= count;
-    memmove(&in->records[first], &in->records[first + count],
-            (in->count - first) * sizeof *in->records);
-}
-
-static void move(input *in, size_t from, size_t to) {
-    record moved = in->records[from];
-    records_remove(in, from, 1);
-    memmove(&in->records[to + 1], &in->records[to], (in->count - to) * sizeof *in->records);
-    in->records[to] = moved;
-    in->count++;
-}
-
 /* Keeps each operand that the new operation also has. */
 static void change_operation(record *r, unsigned op, const ic_impl *impl) {
     const record old = *r;
@@ -167,6 +153,7 @@ static void change(input *in, const edit *e, const ic_impl *impl) {
     bool *flags[HEADER_FLAGS] = {&in->header.concurrent_unloading, &in->header.osr_shortcut,
                                  &in->header.reuse_code};
     record *r = &in->records[e->at];
+    const record old = *r;
     uint8_t to = (uint8_t)e->to;
     switch (e->kind) {
     case EDIT_STUB_SLOTS:
@@ -206,7 +193,8 @@ static void change(input *in, const edit *e, const ic_impl *impl) {
         r->stop_point = POINT_NONE;
         break;
     case EDIT_MOVE:
-        move(in, e->at, e->to);
+        records_remove(in, e->at, 1);
+        records_insert(in, e->to, old);
         break;
     case EDIT_KINDS:
         break;

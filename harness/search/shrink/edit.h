@@ -38,7 +38,6 @@ typedef struct edits {
 /* Replaces the list by every edit of `in`. */
 void edits_list(edits *list, const input *in);
 void edit_apply(input *in, const edit *e, const ic_impl *impl);
-void records_remove(input *in, size_t first, size_t count);
 
 /* A strict order with no endless descent: fewer records, then fewer counted stops, stops and
  * threads, then lower numbers. */

@@ -1,9 +1,9 @@
+/* Takes one input through a VM's life, from its creation to the check for leaks. */
 #include "frontend/context.h"
 
 #include "engine/journal.h"
 #include "engine/memory.h"
 #include "engine/scheduler.h"
-#include "frontend/perform.h"
 #include "frontend/report.h"
 
 const char *const run_target_names[RUN_TARGETS] = {"sequential", "interleaved", "threads"};
