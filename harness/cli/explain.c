@@ -51,7 +51,7 @@ static bool experiment(void *context, const input *in, oracle_level level, const
     if (journal != NULL) {
         *journal = g_steal_pointer(&result.journal);
     }
-    return !signature_is_limit(result.signature);
+    return !signature_is_limit(result.signature) && !interrupted();
 }
 
 static const char *describe_setting(const input *in, const setup *how) {
@@ -70,6 +70,7 @@ static const char *describe_setting(const input *in, const setup *how) {
 
 /* What the run printed, up to the harness's own report, which the story retells. */
 static const char *foreign_report(const char *report) {
+    report = report != NULL ? report : "";
     const char *own = strstr(report, "\nicfuzz: ");
     own = own != NULL ? own : strstr(report, "The run ended without a report");
     return own != NULL ? interned("%.*s", (int)(own - report), report) : report;

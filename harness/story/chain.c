@@ -26,8 +26,9 @@ static void add_link(chain *c, int index) {
 }
 
 static int last_before(const story *s, int index, moment_test *test, const journal_entry *about) {
-    while (--index >= 0 && (s->moments[index].repeated || !test(s, index, about))) {
-    }
+    do {
+        index--;
+    } while (index >= 0 && (s->moments[index].repeated || !test(s, index, about)));
     return index;
 }
 

@@ -86,8 +86,8 @@ void story_compose(story *s, const story_request *asked) {
             asked->detail == STORY_SHORT ? "Timeline, in part: --verbose has every step"
                                          : "Timeline");
     int lines = STORY_LINES - 1; /* for the command */
-    FOR_EACH_ROW(r, s) {
-        lines -= row_lines(s, r);
+    for (unsigned i = 0; i < s->rows->len; i++) {
+        lines -= row_lines(s, row_at(s, i));
     }
     tell_timeline(s, asked->detail, s->is_short ? lines : INT_MAX);
     if (s->run.journal->cut_short && !s->is_short) {

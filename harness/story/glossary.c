@@ -26,7 +26,8 @@ static const char *const definitions[][2] = {
 
 const char *glossary(const story *s) {
     g_autoptr(GString) used = g_string_new("");
-    FOR_EACH_ROW(r, s) {
+    for (unsigned i = 0; i < s->rows->len; i++) {
+        const row *r = row_at(s, i);
         g_string_append_printf(used, "%s\n", r->moment != NO_MOMENT ? r->text : "");
     }
     const char *lines = "";

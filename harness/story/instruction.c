@@ -28,6 +28,10 @@ bool patch_continues(const story *s, int index) {
            next->address == e->address + e->size;
 }
 
+int last_piece(const story *s, int index) {
+    return patch_continues(s, index) ? last_piece(s, index + 1) : index;
+}
+
 /* Code cannot be decoded backwards. What has been run is known; otherwise this goes by the forms
  * that are patched: a call's or jump's displacement, a movabs's constant, and a new jump. */
 static uint64_t start_of_patched(const story *s, const journal_entry *e) {
@@ -55,10 +59,7 @@ static instruction instruction_of(const story *s, int index, bool before) {
     while (patch_continues(s, first - 1)) {
         first--;
     }
-    while (patch_continues(s, index)) {
-        index++;
-    }
-    const journal_entry *e = entry_at(s, before ? first : index);
+    const journal_entry *e = entry_at(s, before ? first : last_piece(s, index));
     uint64_t around = is_patch(e) ? e->address : e->pc;
     instruction found = {is_patch(e) ? start_of_patched(s, entry_at(s, first)) : e->pc, 0, {0}};
     if (!e->has_code || around - found.address > JOURNAL_CODE_BEFORE) {

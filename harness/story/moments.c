@@ -67,8 +67,9 @@ int read_before(const story *s, int index) {
 }
 
 int step_judged(const story *s, int finding) {
-    int index = finding;
-    while (--index >= 0 && is_change(entry_at(s, index))) {
+    int index = finding - 1;
+    while (index >= 0 && is_change(entry_at(s, index))) {
+        index--;
     }
     return index >= 0 && entry_at(s, index)->kind == EVENT_NOTE &&
                    entry_at(s, index)->pc == entry_at(s, finding)->pc

@@ -112,7 +112,8 @@ void story_write_page(GString *page, const story *s) {
     grid g = {.cells = cells};
     const char *paragraph = "p class=\"facts\"";
     g_string_append(page, head);
-    FOR_EACH_ROW(r, s) {
+    for (unsigned i = 0; i < s->rows->len; i++) {
+        const row *r = row_at(s, i);
         if (r->kind == ROW_VERDICT) {
             add_element(page, "title", r->text);
             add_element(page, s->finding != NO_MOMENT ? "h1 class=\"failed\"" : "h1", r->text);

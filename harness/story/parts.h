@@ -76,16 +76,16 @@ struct story {
     bool is_short;
 };
 
-#define FOR_EACH_ROW(r, s)                                                                        \
-    for (const row *r = (const row *)(void *)(s)->rows->data, *end = r + (s)->rows->len; r < end; \
-         r++)
-
 /* Every string here is interned. */
 G_GNUC_PRINTF(1, 2) const char *keep(const char *format, ...);
 const char *replace_all(const char *text, const char *pattern, const char *replacement);
 
 static inline const journal_entry *entry_at(const story *s, int index) {
     return s->moments[index].entry;
+}
+
+static inline const row *row_at(const story *s, unsigned index) {
+    return &g_array_index(s->rows, row, index);
 }
 
 /* moments.c. A free or a retire writes its whole block, a lock is written by whoever takes, tries
@@ -127,6 +127,7 @@ const char *instruction_text(const story *s, int index);
 const char *instruction_patch(const story *s, int index, bool with_bytes);
 /* Whether it is one piece of a patch, and the next moment is another. */
 bool patch_continues(const story *s, int index);
+int last_piece(const story *s, int index); /* where a patch is told; any other moment is its own */
 
 /* phrase.c */
 const char *phrase_record(const story *s, uint64_t number);

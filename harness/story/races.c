@@ -136,6 +136,8 @@ static int counterpart(story *s, const stop *at, const journal_entry *e, int par
 
 static void add_conflict(lab *l, int first, int second) {
     story *s = l->s;
+    first = last_piece(s, first);
+    second = last_piece(s, second);
     if (!s->moments[first].in_race || !s->moments[second].in_race) {
         s->moments[first].in_race = s->moments[second].in_race = true;
         s->conflicts[s->conflict_count++] = (conflict){first, second, l->result};
@@ -246,7 +248,8 @@ bool tell_races(story *s, const story_request *asked) {
         stop at = stop_at(l, i);
         s->moments[i].in_race = !persists_with_stop(l, &at, 0, NULL);
         races += s->moments[i].in_race;
-        if (s->moments[i].in_race && s->conflict_count + 2 <= MOST_CONFLICTS) {
+        bool can_be_counted = s->moments[i].passed - at.issued <= UINT16_MAX;
+        if (s->moments[i].in_race && can_be_counted && s->conflict_count + 2 <= MOST_CONFLICTS) {
             /* One race has many signatures: a little later, the next access is the one at fault. */
             l->until_it_passes = l->result == NULL;
             find_conflicts(l, &at);

@@ -99,10 +99,11 @@ static const char *path_in(Dwarf_Die type, uint64_t offset, uint64_t size) {
         return keep("%s%s%s", name != NULL ? "." : "", name != NULL ? name : "",
                     size == size_of(&inner) ? "" : path_in(inner, offset, size));
     }
-    if (dwarf_tag(&type) == DW_TAG_array_type && dwarf_child(&type, &part) == 0 &&
-        type_of(&type, &inner) && size_of(&inner) != 0) {
-        uint64_t index = offset / size_of(&inner);
-        return keep("%s%s", indices(part, &index), path_in(inner, offset % size_of(&inner), size));
+    bool is_array = dwarf_tag(&type) == DW_TAG_array_type && dwarf_child(&type, &part) == 0;
+    uint64_t each = is_array && type_of(&type, &inner) ? size_of(&inner) : 0;
+    if (each != 0) {
+        uint64_t index = offset / each;
+        return keep("%s%s", indices(part, &index), path_in(inner, offset % each, size));
     }
     return "";
 }

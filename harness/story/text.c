@@ -55,8 +55,8 @@ int row_lines(const story *s, const row *r) {
 
 void story_print_text(FILE *out, const story *s) {
     g_autoptr(GString) text = g_string_new("");
-    FOR_EACH_ROW(r, s) {
-        add_row_text(text, s, r);
+    for (unsigned i = 0; i < s->rows->len; i++) {
+        add_row_text(text, s, row_at(s, i));
     }
     if (!s->is_short && *glossary(s) != '\0') {
         add_wrapped(g_string_append(text, "\n== Names ==\n"), "", glossary(s));
