@@ -17,6 +17,7 @@ set(CPACK_DEBIAN_PACKAGE_DEPENDS llvm-${llvm}) # symbolises sanitizer reports
 # For `icfuzz --impl`, and for `--engine afl`.
 string(JOIN ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS
        clang-${llvm} libclang-rt-${llvm}-dev lld-${llvm} ninja-build libcapstone-dev libjansson-dev
+       libdw-dev
        libglib2.0-dev afl++)
 
 include(CPack)

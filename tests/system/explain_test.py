@@ -203,7 +203,8 @@ class ExplainTest(ToolTest):
         self.assertIn("m2 FINDING signal-ABRT", flat(result.stdout))
 
     def test_a_hang_gets_no_experiments(self):
-        result = self.racy_story("icfuzz 1\nm0 flicker until racy.unlock\nm1 flicker\n", "--timeout=1")
+        hang = "icfuzz 1\nm0 flicker until racy.unlock\nm1 flicker\n"
+        result = self.racy_story(hang, "--timeout=1")
         self.assert_fails_as(result, "timeout")
         self.assertIn("cut short", section(result.stdout, "The cause"))
 
