@@ -25,6 +25,7 @@ class HelpTest(ToolTest):
                 self.assertIn(f"`{command}", page)
                 options = set(re.findall(r"^ {6}(--[a-z-]+)", result.stdout, re.MULTILINE))
                 self.assertEqual({o for o in options - {"--usage"} if o not in man}, set())
+                self.assertEqual({o for o in options - {"--usage"} if o not in page}, set())
 
     def test_version(self):
         self.assertRegex(self.icfuzz("--version").stdout, r"^icfuzz \d+\.\d+\.\d+\n$")

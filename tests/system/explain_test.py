@@ -64,6 +64,18 @@ class ExplainTest(ToolTest):
     def racy_story(self, scenario, *flags):
         return self.icfuzz("explain", self.write("a.ic", scenario), *RACY, *ADDRESS, *flags)
 
+    def test_the_tutorial_quotes_real_output(self):
+        def unnumbered(text):
+            """Moments and source lines move with any edit."""
+            return re.sub(r"\d{2,}", "N", flat(text))
+
+        story = unnumbered(self.zombie_story())
+        tutorial = (SOURCE / "docs" / "tutorial.md").read_text()
+        quotations = re.findall(r"```text\n(.*?)```", tutorial, re.DOTALL)
+        self.assertEqual(len(quotations), 3)
+        for quotation in quotations:
+            self.assertIn(unnumbered(quotation), story)
+
     def test_the_race_of_the_zombie(self):
         story = self.zombie_story()
         self.assertTrue(story.startswith("FAILED: Invariant 11 is broken."))
