@@ -41,6 +41,7 @@ configurations_for_fuzzing() {
     for word in "$@"; do
         case "$previous $word" in
         *" --") break ;;
+        *" --jvm" | *" --jvm="*) echo jvm && return ;;
         "--engine "* | *" --engine="*) engine=${word#*=} ;;
         "--sanitizer "* | *" --sanitizer="*) sanitizer=${word#*=} ;;
         "--target "* | *" --target="*) target=${word#*=} ;;
@@ -87,18 +88,19 @@ fuzz)
     needs=(build)
     ((${#only[@]})) || mapfile -t only < <(configurations_for_fuzzing "$@")
     ;;
-test) needs=(build afl test) ;;
-lint) needs=(build lint) ;;
+test) needs=(build afl jdk test) ;;
+lint) needs=(build jdk lint) ;;
 coverage) needs=(build python) ;;
 bench | bugs) needs=(build python patch) ;;
 mutants) needs=(build python mutants) ;;
-package) needs=(build afl package) ;;
+package) needs=(build afl jdk package) ;;
 oss-fuzz) needs=(build afl python zip) ;;
 *) wrong_call "unknown command '$command'; see ./build.sh --help" ;;
 esac
 [[ ${#only[@]} == 0 || $command =~ ^(build|fuzz)$ ]] || wrong_call "$command takes no --only"
 [[ ${#patches[@]} == 0 || $dir ]] || wrong_call "--patch needs --dir, for the patched build"
 [[ " ${only[*]}" != *" afl-"* ]] || needs+=(afl)
+[[ " ${only[*]}" != *" jvm"* ]] || needs+=(jdk)
 ((${#patches[@]} == 0)) || needs+=(patch)
 
 unpatched=$(realpath -m -- "${ICFUZZ_BUILD:-$checkout/build}")

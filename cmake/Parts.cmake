@@ -58,13 +58,14 @@ function(add_impl_part name)
     file(CONFIGURE OUTPUT "${KIT}/${name}.flags" CONTENT "${flags}\n")
 endfunction()
 
-# add_program(FOLDER/NAME IMPL part WHOLE part... [AS_NEEDED part...] FLAGS flag... [INTERNAL])
+# add_program(FOLDER/NAME IMPL part WHOLE part... [AS_NEEDED part...] FLAGS flag... [INTERNAL|FIXED])
 #
 # WHOLE parts are linked whole, because the harness overrides weak symbols of the sanitizers and
 # has a section of counters that nothing refers to. The target FOLDER builds all of its programs.
 # An INTERNAL program is built only on request, and is in neither the kit nor the installation.
+# A FIXED one is installed, but is never linked around a plug-in.
 function(add_program path)
-    cmake_parse_arguments(PARSE_ARGV 1 arg "INTERNAL" "IMPL" "WHOLE;AS_NEEDED;FLAGS")
+    cmake_parse_arguments(PARSE_ARGV 1 arg "INTERNAL;FIXED" "IMPL" "WHOLE;AS_NEEDED;FLAGS")
     cmake_path(GET path PARENT_PATH folder)
     cmake_path(GET path FILENAME name)
     set(target ${folder}.${name})
@@ -84,9 +85,11 @@ function(add_program path)
     add_dependencies(${folder} ${target})
 
     if(NOT arg_INTERNAL)
+        set_property(GLOBAL APPEND PROPERTY PROGRAMS ${target})
+    endif()
+    if(NOT arg_INTERNAL AND NOT arg_FIXED)
         string(REPLACE ";" " " row "${path}|${arg_IMPL}|${arg_WHOLE}|${arg_AS_NEEDED}|${arg_FLAGS}")
         set_property(GLOBAL APPEND_STRING PROPERTY KIT_TABLE "${row}\n")
         set_property(GLOBAL APPEND PROPERTY KIT_PARTS ${arg_WHOLE} ${arg_AS_NEEDED})
-        set_property(GLOBAL APPEND PROPERTY PROGRAMS ${target})
     endif()
 endfunction()

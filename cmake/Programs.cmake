@@ -3,7 +3,7 @@
 find_sources(FAST_SOURCES impl_fast/*.c)
 find_sources(REFERENCE_SOURCES impl_reference/*.c)
 find_sources(HARNESS_SOURCES harness/*.c)
-list(FILTER HARNESS_SOURCES EXCLUDE REGEX "^harness/(cli|story|model/conform)/")
+list(FILTER HARNESS_SOURCES EXCLUDE REGEX "^harness/(cli|story|jvm|model/conform)/")
 set(per_point "^harness/(engine/|frontend/[^/]*$|model/[^/]*$|model/outcomes/|search/feedback/)")
 set(PER_POINT_SOURCES ${HARNESS_SOURCES})
 list(FILTER PER_POINT_SOURCES INCLUDE REGEX ${per_point})
@@ -81,8 +81,34 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(GLIB REQUIRED glib-2.0>=2.68)
 add_harness_part(cli SOURCES ${CLI_SOURCES} ${CONFORM_SOURCES})
 target_include_directories(cli SYSTEM PRIVATE ${GLIB_INCLUDE_DIRS})
+set(TOOL_LIBRARIES ${GLIB_LDFLAGS} -lcapstone -ldw -ljansson -lm)
 add_program(bin/icfuzz IMPL impl-plain WHOLE cli harness-none reference-none
-            FLAGS ${GLIB_LDFLAGS} -lcapstone -ldw -ljansson -lm)
+            FLAGS ${TOOL_LIBRARIES})
+
+# The same programs around a real JVM. The agent takes only the header from this JDK.
+file(GLOB jdk_headers /usr/lib/jvm/*/include)
+find_path(JNI_INCLUDE jni.h HINTS $ENV{JAVA_HOME}/include ${jdk_headers})
+if(JNI_INCLUDE)
+    find_sources(JVM_SOURCES harness/jvm/*.c)
+    find_sources(AGENT_SOURCES harness/jvm/agent/*.c)
+    list(REMOVE_ITEM JVM_SOURCES ${AGENT_SOURCES})
+    add_harness_part(impl-jvm SOURCES ${JVM_SOURCES} FLAGS -fno-optimize-sibling-calls)
+    add_harness_part(agent SOURCES ${AGENT_SOURCES})
+    target_include_directories(agent SYSTEM PRIVATE ${JNI_INCLUDE} ${JNI_INCLUDE}/linux)
+    add_harness_part(universe SOURCES harness/frontend/input/universe.c
+                                      harness/frontend/input/vocabulary.c)
+    add_program(jvm/agent FIXED IMPL agent WHOLE universe FLAGS -pthread)
+    add_program(jvm/icfuzz FIXED IMPL impl-jvm WHOLE cli harness-none reference-none
+                FLAGS ${TOOL_LIBRARIES})
+    add_program(jvm/worker FIXED IMPL impl-jvm WHOLE worker-none harness-none reference-none)
+    foreach(target fuzz_sequential fuzz_interleaved)
+        add_program(jvm/${target} FIXED IMPL impl-jvm
+                    WHOLE ${target}-none glue-none harness-none reference-none
+                    FLAGS -fsanitize=fuzzer)
+    endforeach()
+else()
+    message(STATUS "No JDK is installed, so jvm/ is left out")
+endif()
 
 # afl-clang-fast is tied to the distribution's default clang, which may be too old. AFL++'s runtime
 # also serves clang's own trace-pc-guard, and its driver makes a libFuzzer target persistent.

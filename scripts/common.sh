@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Shared by build.sh and its helpers.
 
-CONFIGURATIONS=(libfuzzer-{address,thread,undefined,memory,none} afl-address)
+CONFIGURATIONS=(libfuzzer-{address,thread,undefined,memory,none} afl-address jvm)
 PATCHED_MARK=.icfuzz-patched
 SCRIPTS=$(dirname "${BASH_SOURCE[0]}")
 # shellcheck source=scripts/kit/by-content.sh
@@ -19,6 +19,15 @@ failed() {
 
 is_configuration() {
     [[ $1 != *" "* && " ${CONFIGURATIONS[*]} " == *" $1 "* ]]
+}
+
+# Prints the home of some JDK, for its jni.h.
+jdk_home() {
+    local home
+    for home in "${JAVA_HOME:-}" /usr/lib/jvm/*; do
+        [[ ! -f $home/include/jni.h ]] || { echo "$home" && return; }
+    done
+    return 1
 }
 
 # Prints the path of an LLVM tool of the same release as the compiler, if it is installed.
@@ -48,7 +57,7 @@ build_tree() {
         flock 9 # patched builds that run side by side share one unpatched tree
         # The paths count too: a copy of a checkout must not go on building the original.
         recipe=$(cksum "$source"/{CMakeLists.txt,{cmake,packaging}/*,scripts/{build-impl,kit/*}})
-        recipe+=$tree$(command -v afl-fuzz || true)
+        recipe+=$tree$(command -v afl-fuzz || true)$(jdk_home || true)
         if [[ ! -e $tree/build.ninja ]] || ! cmp -s - "$tree/CMakeFiles/recipe" <<<"$recipe"; then
             log=$(cmake -G Ninja -S "$source" -B "$tree" 2>&1) || failed "CMake failed:"$'\n'"$log"
             cat >"$tree/CMakeFiles/recipe" <<<"$recipe"

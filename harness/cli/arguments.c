@@ -1,6 +1,7 @@
 /* On argp, which unlike GOption takes abbreviations, -oFILE and file names in any encoding. */
 #include "cli/arguments.h"
 
+#include "cli/jdk.h"
 #include "cli/plugin.h"
 
 #include <argp.h>
@@ -134,8 +135,9 @@ char **arguments_parse(int argc, char **argv, const usage *use) {
     if (use->flags != NULL) {
         add_setup_options(&p, use->flags);
     }
+    const struct argp_child children[] = {{.argp = &plugin_parser}, {.argp = &jdk_parser}, {0}};
     const struct argp parser = {(struct argp_option *)(void *)entries->data, parse, use->synopsis,
-                                use->help, .children = plugin_children};
+                                use->help, .children = children};
     argp_parse(&parser, argc, argv, 0, NULL, &p);
     return p.operands;
 }

@@ -69,7 +69,7 @@ static request find_command(int argc, char **argv) {
         .doc = "Fuzzes implementations of HotSpot's inline cache lifecycle.\v"
                "Each command has its own --help. Exit status: 0 nothing found, 1 a finding, 2 a "
                "wrong call or unreadable input, 3 the run itself failed.",
-        .children = plugin_children,
+        .children = (const struct argp_child[]){{.argp = &plugin_parser}, {0}},
     };
     request asked = {0};
     argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &asked);

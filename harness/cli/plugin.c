@@ -4,6 +4,7 @@
 #include "cli/system/process.h"
 #include "cli/system/status.h"
 #include "frontend/run.h"
+#include "jvm/jvm.h"
 
 #include <err.h>
 #include <stdlib.h>
@@ -44,6 +45,13 @@ const char *shared_path(const char *name) {
     return interned("%s/share/icfuzz/%s", prefix(), name);
 }
 
+/* Null in the tool that is linked with impl_fast or a plug-in. */
+#pragma weak jvm_try
+
+bool is_jvm(void) {
+    return jvm_try != NULL;
+}
+
 const char *plugin_folder(void) {
     return plugin.folder;
 }
@@ -65,6 +73,18 @@ static void build(const char *tree, const char *product) {
     }
 }
 
+static _Noreturn void hand_over(const char *tool) {
+    /* From the kernel, since argp has reordered ours. */
+    g_autoptr(GString) line = file_read("/proc/self/cmdline", SIZE_MAX);
+    g_autoptr(GPtrArray) arguments = g_ptr_array_new();
+    for (size_t at = 0; line != NULL && at < line->len; at += strlen(line->str + at) + 1) {
+        g_ptr_array_add(arguments, line->str + at);
+    }
+    g_ptr_array_add(arguments, NULL);
+    execv(tool, (char **)arguments->pdata);
+    err(EXIT_BROKEN, "cannot start %s", printable(tool));
+}
+
 static _Noreturn void build_and_hand_over(void) {
     g_autofree char *sources = realpath(plugin.folder, NULL);
     if (sources == NULL) {
@@ -80,21 +100,25 @@ static _Noreturn void build_and_hand_over(void) {
     build(tree, "bin/icfuzz");
     process_clean_up();
 
-    /* From the kernel, since argp has reordered ours. */
-    g_autoptr(GString) line = file_read("/proc/self/cmdline", SIZE_MAX);
-    g_autoptr(GPtrArray) arguments = g_ptr_array_new();
-    for (size_t at = 0; line != NULL && at < line->len; at += strlen(line->str + at) + 1) {
-        g_ptr_array_add(arguments, line->str + at);
-    }
-    g_ptr_array_add(arguments, NULL);
-    const char *tool = interned("%s/bin/icfuzz", tree);
     g_setenv(origin_variable, plugin.origin, true);
-    execv(tool, (char **)arguments->pdata);
-    err(EXIT_BROKEN, "cannot start %s", printable(tool));
+    hand_over(interned("%s/bin/icfuzz", tree));
+}
+
+void plugin_hand_over_to_jvm(void) {
+    const char *tool = interned("%s/jvm/icfuzz", programs_folder());
+    if (plugin.folder != NULL) {
+        errx(EXIT_USAGE, "--impl and --jvm each name the implementation: give one of them");
+    }
+    if (!file_exists(tool)) {
+        errx(EXIT_BROKEN,
+             "--jvm is not built: there is no %s. Install a JDK, for its jni.h, and build again",
+             printable(tool));
+    }
+    hand_over(tool);
 }
 
 const char *program_path(const char *engine, const char *sanitizer, const char *name) {
-    const char *configuration = interned("%s-%s", engine, sanitizer);
+    const char *configuration = is_jvm() ? "jvm" : interned("%s-%s", engine, sanitizer);
     if (plugin.folder != NULL) {
         const char *model = interned("%s/%s/%s", plugin.origin, configuration, name);
         if (!file_exists(model)) {
@@ -134,6 +158,4 @@ static const struct argp_option options[] = {
     {0},
 };
 
-static const struct argp parser = {.options = options, .parser = parse};
-
-const struct argp_child plugin_children[] = {{.argp = &parser}, {0}};
+const struct argp plugin_parser = {.options = options, .parser = parse};

@@ -5,9 +5,13 @@
 #define HARNESS_CLI_PLUGIN_H
 
 #include <argp.h>
+#include <stdbool.h>
 
-/* The `children` of a parser that takes --impl. */
-extern const struct argp_child plugin_children[];
+extern const struct argp plugin_parser;
+
+/* Whether this is the tool that is linked with a real JVM. */
+bool is_jvm(void);
+_Noreturn void plugin_hand_over_to_jvm(void);
 
 /* As the user gave it, or null. */
 const char *plugin_folder(void);

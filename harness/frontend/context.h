@@ -30,6 +30,7 @@ typedef struct java_thread {
     uint16_t pins[NMETHOD_SLOTS];
     last_call last_call;
     ic_status last_status;
+    bool departs; /* its operation is not as the contract has it: see run_depart */
 } java_thread;
 
 /* What the records so far have done, as far as the next one must know. */
@@ -51,10 +52,18 @@ typedef struct run_context {
     void *vm;
     run_outcome outcome;
     bool reporting;
+    bool sees_only_stops; /* as in a real JVM: a point is seen only by a thread with a stop there */
     java_program program;
     host_world world;
     stats own_totals; /* for a caller that keeps none */
 } run_context;
+
+/* The thread's open operation is not to be compared with the reference's. If it is a call, it may
+ * even be skipped. */
+static inline void run_depart(run_context *run, uint32_t thread, departure why) {
+    run->totals->departures[why] += !run->program.threads[thread].departs;
+    run->program.threads[thread].departs = true;
+}
 
 /* The implementation sees the config and the host, so this is at a fixed address too. */
 run_context *run_create(void);

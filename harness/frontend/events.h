@@ -20,6 +20,8 @@ enum {
     EVENT_OPERATION_BEGINS, /* size: the ic_op_kind. detail: the ic_op, valid until it ends */
     EVENT_OPERATION_ENDS,   /* size: likewise. detail: the ic_result. value: its status */
 
+    EVENT_SITUATION, /* size, before, value: a combination of facts about the protocol's state */
+
     FRONTEND_EVENT_KINDS
 };
 

@@ -36,7 +36,9 @@ static void end(run_context *run) {
 }
 
 static ic_result operate(run_context *run, ic_op_kind kind, ic_op op) {
+    self(run)->departs = false;
     if (lacks(run, kind)) {
+        run_depart(run, current_thread->id, DEPARTURE_LACKED);
         return (ic_result){.status = IC_SKIPPED};
     }
     op.thread = current_thread->id;
@@ -128,6 +130,9 @@ static void call_from(run_context *run, java_frame caller, site_slot site, unsig
                 .site_count = SITE_COUNT};
     uint32_t oldest = run->world.methods[slot]->id;
     ic_result result = operate(run, IC_OP_CALL, op);
+    if (self(run)->departs && result.status == IC_SKIPPED) {
+        return;
+    }
     check_callee(run, &op, slot, oldest, &result);
     self(run)->last_call = (last_call){true, (uint8_t)slot, result.nmethod != IC_NONE};
 }

@@ -8,7 +8,6 @@ enum {
     EVENT_STEP = FRONTEND_EVENT_KINDS, /* size: its kind. detail: the ic_step */
     EVENT_MALFORMED_STEP,              /* likewise */
     EVENT_VARIABLE_READ,               /* size: the ic_variable. value: its id */
-    EVENT_SITUATION, /* size, before, value: a combination of facts about the protocol's state */
     /* Only for a journal. size: a note_kind. text: a phrase for people. address and before: what it
      * is about, as for a finding. value: a step's kind. */
     EVENT_NOTE,

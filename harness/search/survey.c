@@ -61,6 +61,7 @@ static void on_passed(void *context, const event *e) {
 
 void survey_attach(run_survey *survey, run_context *run) {
     survey->in = run->in;
+    survey->is_partial = run->sees_only_stops;
     survey->trace.length = 0;
     survey->trace.suspect = SURVEY_ROOM;
     survey->fingerprint = 0;
@@ -77,9 +78,10 @@ void survey_attach(run_survey *survey, run_context *run) {
 void survey_guess_stop(const run_survey *survey, record *r, const ic_impl *impl, rng *dice) {
     const point_set *known = survey != NULL ? &survey->reached_by[r->op] : NULL;
     r->stop_skip = rng_percent(dice, 70) ? 0 : (uint8_t)rng_small(dice, 6);
-    if (known != NULL && known->count != 0 && rng_percent(dice, 70)) {
+    bool probes = survey != NULL && survey->is_partial && rng_percent(dice, 40);
+    if (!probes && known != NULL && known->count != 0 && rng_percent(dice, 70)) {
         r->stop_point = known->members[rng_below(dice, known->count)];
-    } else if (impl->point_count != 0 && rng_percent(dice, 15)) {
+    } else if (impl->point_count != 0 && (probes || rng_percent(dice, 15))) {
         r->stop_point = impl->points[rng_below(dice, impl->point_count)].number;
     } else {
         r->stop_point = POINT_ANY;

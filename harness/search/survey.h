@@ -41,6 +41,7 @@ typedef struct run_survey {
     uint64_t fingerprint;                /* of the last input that passed */
 
     uint64_t runs;
+    bool is_partial; /* runs do not show which points there are to reach */
     point_set reached_by[OPCODES];
 } run_survey;
 

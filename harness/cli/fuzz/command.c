@@ -123,6 +123,10 @@ static void make_plan(plan *p, int argc, char **argv) {
     if (p->seconds == 0 && flag_among(engine_flags, p->engine->ending_flags) == NULL) {
         p->seconds = DEFAULT_SECONDS;
     }
+    if (p->engine == &afl_engine && is_jvm()) {
+        errx(EXIT_USAGE, "a JVM is fuzzed with --engine libfuzzer only");
+    }
+    p->no_seeds |= is_jvm(); /* they were chosen for impl_fast's coverage, and take half a minute */
     if (p->engine == &afl_engine) {
         narrow_for_afl(&flags);
     }

@@ -1,6 +1,7 @@
 #include "cli/fuzz/summary.h"
 
 #include "cli/fuzz/engine.h"
+#include "cli/plugin.h"
 #include "cli/system/files.h"
 #include "cli/system/status.h"
 #include "cli/system/terminal.h"
@@ -35,8 +36,15 @@ static uint64_t rate(const campaign *c, uint64_t count) {
     return c->seconds > 0 ? (uint64_t)((double)count / c->seconds) : 0;
 }
 
+#define DEPARTURE_ROW(name, ...) {__VA_ARGS__},
+static const struct {
+    const char *key;
+    bool left_out;
+    const char *what;
+} departures[DEPARTURE_KINDS] = {DEPARTURES(DEPARTURE_ROW)};
+
 static bool counts_events(const campaign *c) {
-    return oracle_includes(c->plan.setups.items[0].oracle, ORACLE_INVARIANTS);
+    return is_jvm() || oracle_includes(c->plan.setups.items[0].oracle, ORACLE_INVARIANTS);
 }
 
 static size_t corpus_size(const campaign *c) {
@@ -95,7 +103,7 @@ void summary_check_tested(campaign *c) {
         const char *fault = NULL;
         if (totals.records == 0) {
             fault = totals.inputs == 0 ? "no input was executed" : "no input had any records";
-        } else if (!any_inside(totals.arrivals)) {
+        } else if (is_jvm() ? totals.site_transitions == 0 : !any_inside(totals.arrivals)) {
             fault = "no point inside the implementation was reached, so it went untested; its "
                     "shared accesses must go through <icfuzz/hooks.h>";
         } else if (how->target == RUN_INTERLEAVED && totals.preemptions == 0) {
@@ -164,6 +172,14 @@ static void add_totals(json_t *object, const campaign *c, const setup *only) {
                           "preemptions", totals.preemptions, "peak_memory_mb", peak_mb(c, only),
                           "events", counts_events(c) ? events_json(&totals) : json_null(),
                           "outcomes", outcomes, "points", points_json(&totals)));
+    if (is_jvm()) {
+        json_t *counts = json_object();
+        for (departure why = 0; why < DEPARTURE_KINDS; why++) {
+            json_object_set_new(counts, departures[why].key,
+                                json_integer((json_int_t)totals.departures[why]));
+        }
+        json_object_set_new(object, "departures", counts);
+    }
 }
 
 static json_t *setups_json(const campaign *c) {
@@ -271,6 +287,13 @@ void summary_print(const campaign *c) {
         printf("  outcomes:    %" PRIu64 " operations, %" PRIu64 " unchecked (%.2f%%)\n",
                totals.operations, totals.unchecked,
                100.0 * (double)totals.unchecked / (double)totals.operations);
+    }
+    for (departure why = 0; is_jvm() && why < DEPARTURE_KINDS; why++) {
+        if (totals.departures[why] != 0) {
+            printf("  %-12s %" PRIu64 " %s\n",
+                   departures[why].left_out ? "left out:" : "unchecked:", totals.departures[why],
+                   departures[why].what);
+        }
     }
     printf("  points:      %zu of %zu reached in %s; %" PRIu64 " preemptions, at %zu of them\n",
            own_points(totals.arrivals), icfuzz_implementation.point_count,

@@ -1,5 +1,6 @@
 #include "cli/trial/setup.h"
 
+#include "cli/jdk.h"
 #include "cli/plugin.h"
 #include "cli/system/files.h"
 #include "cli/system/status.h"
@@ -15,7 +16,8 @@ const char threads_caveat[] = "note: the threads target runs on real threads, so
 
 static oracle_level highest_oracle(run_target target) {
     bool safety_only = target == RUN_THREADS || icfuzz_implementation.views == NULL;
-    return safety_only ? ORACLE_SAFETY : ORACLE_ALL;
+    oracle_level with_views = is_jvm() ? ORACLE_OUTCOMES : ORACLE_ALL;
+    return safety_only ? ORACLE_SAFETY : with_views;
 }
 
 void setup_refuse_threads(const setup_flags *flags, const char *reason) {
@@ -28,6 +30,11 @@ static void refuse_impossible(const setup_flags *flags) {
     const setup *given = &flags->given;
     bool threads = flags->has_target && given->target == RUN_THREADS;
     bool above_safety = flags->has_oracle && given->oracle > ORACLE_SAFETY;
+    if (is_jvm() && (threads || (flags->has_sanitizer && given->sanitizer != SANITIZER_NONE) ||
+                     (above_safety && given->oracle != ORACLE_OUTCOMES))) {
+        errx(EXIT_USAGE, "a JVM is run as it is: on the sequential or interleaved target, with no "
+                         "sanitizer, at the safety or outcomes level");
+    }
     if (above_safety && icfuzz_implementation.views == NULL) {
         errx(EXIT_USAGE, "--oracle %s needs views of the state, and %s has none: use safety",
              oracle_level_names[given->oracle], icfuzz_implementation.name);
@@ -50,7 +57,8 @@ static void refuse_impossible(const setup_flags *flags) {
 /* A flag that is left out stands for the usual choices. TSan is not usual for the sequential
  * target, where no two operations overlap. */
 static bool is_wanted(const setup_flags *flags, run_target target, sanitizer checker) {
-    bool usual_checker = checker == SANITIZER_ADDRESS || checker == SANITIZER_THREAD;
+    bool usual_checker = is_jvm() ? checker == SANITIZER_NONE
+                                  : checker == SANITIZER_ADDRESS || checker == SANITIZER_THREAD;
     if (flags->has_target ? target != flags->given.target : target == RUN_THREADS) {
         return false;
     }
@@ -110,8 +118,8 @@ const char *setup_command(const char *command, const char *file, bool binary, co
     if (plugin_folder() != NULL) {
         g_string_append_printf(line, " --impl %s", path_word(plugin_folder()));
     }
-    g_string_append_printf(line, " --target %s --sanitizer %s", run_target_names[how->target],
-                           sanitizer_names[how->sanitizer]);
+    g_string_append_printf(line, "%s --target %s --sanitizer %s", jdk_arguments(),
+                           run_target_names[how->target], sanitizer_names[how->sanitizer]);
     if (how->oracle != highest_oracle(how->target)) {
         g_string_append_printf(line, " --oracle %s", oracle_level_names[how->oracle]);
     }

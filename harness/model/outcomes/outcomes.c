@@ -71,6 +71,7 @@ static bool moves_on(const ref_header *from, const ref_header *to) {
 /* Whatever has changed since the last turn ended is this turn's doing. */
 static void look(outcomes_state *o, open_operation *p) {
     picture_take(o->now, o->run, NULL);
+    p->unjudged |= o->run->program.threads[p->op.thread].departs;
     if (p->kind == IC_OP_CALL) {
         note_callee_code(o, p);
     }

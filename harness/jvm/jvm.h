@@ -1,0 +1,14 @@
+/* A real JVM as an implementation. The programs in jvm/ are linked with it in place of impl_fast,
+ * and find their JDK in the environment. */
+#ifndef HARNESS_JVM_JVM_H
+#define HARNESS_JVM_JVM_H
+
+#include <stdbool.h>
+
+#define JVM_HOME_VARIABLE "ICFUZZ_JVM"
+#define JVM_FLAGS_VARIABLE "ICFUZZ_JVM_FLAGS" /* each ends with a line break */
+
+/* Starts a JVM and ends it again. Returns null, or why the JDK cannot be used. */
+const char *jvm_try(bool *has_symbols);
+
+#endif
