@@ -13,9 +13,7 @@ static verdict failure_without_expectations(workers *crew, const char *shown, in
                                             const setups *choices) {
     g_auto(verdict) original = trial_until_failure(crew, in, choices, 0);
     if (original.signature == NULL) {
-        for (size_t i = 0; i < choices->count; i++) {
-            warnx("%s passed on %s", shown, setup_name(&choices->items[i]));
-        }
+        warnx("%s passed on%s", shown, setups_names(choices));
         errx(EXIT_USAGE, "%s does not fail, so there is nothing to minimise", shown);
     }
     in->expectation_count = 0;
@@ -79,10 +77,11 @@ int command_minimize(int argc, char **argv) {
     size_t runs = shrinking_run(&crew, &in, &failure, shrink_records);
     input_file_save(output, &in, kind, shrinking_comment(&failure));
     g_auto(verdict) small = trial_run(&crew, &in, &failure.setup, TRIAL_SEVERITY);
+    const char *severity = report_field(small.report, "severity: ");
     printf("%s: %zu record%s, after %zu runs in %.1f s%s\nsignature: %s\n%sexplain: %s\n",
            printable(output), in.count, plural(in.count), runs, seconds_now() - start,
            interrupted() ? " (interrupted: the best so far)" : "", failure.signature,
-           severity_in_report(small.report),
+           severity != NULL ? interned("severity: %s\n", severity) : "",
            setup_command("explain", output, false, &failure.setup));
     return EXIT_CLEAN;
 }

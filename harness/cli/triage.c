@@ -103,13 +103,10 @@ static void print_groups(const sorting *sorted, unsigned total) {
             printf("       severity: %s\n", g->severity);
         }
     }
-    printf("%u failed with %u signature%s, %u passed, %u unreadable; tried",
+    printf("%u failed with %u signature%s, %u passed, %u unreadable; tried%s\n",
            total - sorted->passed->len - sorted->unreadable->len, sorted->groups->len,
-           plural(sorted->groups->len), sorted->passed->len, sorted->unreadable->len);
-    for (size_t i = 0; i < sorted->choices.count; i++) {
-        printf(" %s", setup_name(&sorted->choices.items[i]));
-    }
-    putchar('\n');
+           plural(sorted->groups->len), sorted->passed->len, sorted->unreadable->len,
+           setups_names(&sorted->choices));
 }
 
 int command_triage(int argc, char **argv) {

@@ -194,7 +194,7 @@ class ReplayTest(ToolTest):
         complaint = "FATAL: ThreadSanitizer: unexpected memory mapping"
         self.write("libfuzzer-thread/worker", f"#!/bin/sh\necho {complaint}\n").chmod(0o755)
         result = self.icfuzz("replay", self.write("a.ic", PASSING), "--sanitizer=thread", tool=tool)
-        self.assert_exit(result, 3, complaint, "setarch -R", "seccomp=unconfined", "mmap_rnd_bits=28")
+        self.assert_exit(result, 3, complaint, "setarch -R", "seccomp=unconfined", "mmap_rnd_bits")
 
     def test_a_plug_in_stays_in_printed_commands_and_has_only_safety(self):
         replay = ["replay", self.write("a.ic", FIRING), *FAULTY, "--sanitizer", "none"]

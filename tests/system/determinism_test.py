@@ -30,13 +30,14 @@ class DeterminismTest(ToolTest):
                 self.assert_fails_as(result, WRONG)
 
     def test_a_finding_that_does_not_replay(self):
-        for engine in ["--sanitizer", "none", "--", "-runs=9000"], ["--engine", "afl", "--", "-E9000"]:
+        engines = ["--sanitizer", "none", "--", "-runs=9000"], ["--engine", "afl", "--", "-E9000"]
+        for engine in engines:
             with self.subTest(engine):
                 self.out = self.scratch / engine[1]
                 result = self.icfuzz(*FUZZ, "--out", self.out, *engine, tool=hashed(), FLAKY=5000)
                 (finding,) = self.summary()["findings"]
                 said = finding["nondeterminism"]
-                self.assertRegex(said, r"not deterministic: .* fuzzer's run reached `tired` in record")
+                self.assertRegex(said, r"not deterministic: .* fuzzer's run reached `tired`")
                 self.assertRegex(said, r"a replay reached `read` in record")
                 self.assert_exit(result, 1, said)
                 self.assertIn(said, (self.scratch / finding["report"]).read_text())

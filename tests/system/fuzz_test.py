@@ -88,7 +88,8 @@ class NothingTestedTest(ToolTest):
         self.assert_exit(self.icfuzz("fuzz", *ONE_JOB, "--", "-help=1"), 3, "no input was executed")
 
     def test_a_count_that_the_corpus_uses_up(self):
-        self.assert_exit(self.icfuzz("fuzz", *QUICK, "--no-seeds", "--", "-runs=0"), 3, "any records")
+        result = self.icfuzz("fuzz", *QUICK, "--no-seeds", "--", "-runs=0")
+        self.assert_exit(result, 3, "no input had any records")
         self.assert_exit(self.icfuzz("fuzz", *QUICK, "--", "-runs=0"), 0, "nothing was mutated")
 
     def test_a_flag_that_the_engine_would_misread_or_ignore(self):
@@ -250,7 +251,7 @@ class FindingTest(ToolTest):
         self.assertGreaterEqual(self.summary()["inputs"], 60)
 
     def test_an_exit_partway_through_an_input_is_a_finding(self):
-        flags = [*FAULTY, "--target=interleaved", "--jobs=1", "--seed=1", "--no-seeds", "--timeout=1"]
+        flags = [*FAULTY, "--target=interleaved", "--jobs=1", "--seed=1", "--no-seeds"]
         for number, (fault, signature, engine) in enumerate(
             [
                 ("_exit", "exit-0", ["--sanitizer", "none", "--", "-runs=5000"]),

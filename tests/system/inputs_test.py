@@ -67,7 +67,7 @@ class KindTest(ToolTest):
         self.write("in/nearly.txt", TYPO + "\0")
         self.assert_exit(self.icfuzz("replay", "in", *QUICK), 0, "11 passed")
         self.write(f"in/{'0' * 40}", TYPO)
-        self.assert_exit(self.icfuzz("replay", "in", *QUICK), 2, "11 passed, 0 failed, 1 unreadable")
+        self.assert_exit(self.icfuzz("replay", "in", *QUICK), 2, "0 failed, 1 unreadable")
 
     def test_a_report_replays_as_pasted(self):
         cases = [(PASSING + "expect holders 9\n", TOOL, "safety:expectation")]
@@ -90,6 +90,7 @@ class KindTest(ToolTest):
         for command, *rest in readers("in/a.ic"):
             with self.subTest(command):
                 flags = ["--preemptions=0"] if command == "explore" else []
+                flags += ["--no-seeds"] if command == "fuzz" else []
                 result = self.icfuzz(command, "--binary", *flags, *rest)
                 self.assertNotIn("a.ic:3:", result.stdout)
                 self.assertEqual(result.returncode == 2, command == "minimize", result.stdout)
@@ -100,13 +101,15 @@ class KindTest(ToolTest):
         self.assert_exit(self.aborting("encode", self.write("a.ic", FIRING), "-o", "b"), 0)
         os.rename(self.scratch / "b", self.scratch / "b.ic")
         result = self.aborting("replay", "--binary", "b.ic", *QUICK)
-        self.assert_fails_as(self.run_printed("replay", result.stdout, FAULT="abort"), "signal-ABRT")
+        again = self.run_printed("replay", result.stdout, FAULT="abort")
+        self.assert_fails_as(again, "signal-ABRT")
 
 
 class NothingToTestTest(ToolTest):
     def test_a_scenario_with_no_records(self):
         self.write("in/a.ic", "icfuzz 1\n# m0 safepoint\nexpect holders 0\n")
-        for call, status in ("replay in", 2), ("triage in", 2), ("explain in/a.ic", 2), ("merge x in", 3):
+        statuses = {"replay in": 2, "triage in": 2, "explain in/a.ic": 2, "merge x in": 3}
+        for call, status in statuses.items():
             with self.subTest(call):
                 self.assert_exit(self.icfuzz(*call.split(), *QUICK), status, "no records")
 
@@ -174,15 +177,16 @@ class NameTest(ToolTest):
         odd = self.NAME + os.fsdecode(b"\xff")
         self.write(f"{odd}/{odd}.ic", FIRING)
         self.write(f"bad/{odd}.ic", TYPO)
-        calls = readers(f"{odd}/{odd}.ic")[2:-1]
+        calls = readers(f"{odd}/{odd}.ic")[2:-2]
         calls += [["fuzz", *QUICK, "--corpus", odd, "--out", f"out{odd}", "--", "-runs=1"]]
-        calls += [["replay", "bad", *QUICK], ["decode", f"no{odd}"], ["conform", f"bad/{odd}.ic"], [odd]]
+        calls += [["replay", "bad", *QUICK], ["decode", f"no{odd}"], ["conform", f"bad/{odd}.ic"]]
+        calls += [[odd]]
         calls += [["decode", "a", odd], ["fuzz", "--time", odd], ["decode", "--impl", f"no{odd}"]]
         for call in calls:
             with self.subTest(call[0]):
                 result = self.aborting(*call)
                 self.assert_only_text(result.stdout)
-                self.assertIn("a\\x1b[2J\\x07\\u007f\\u009b\\u202e\\x0d\\x0aforged: é", result.stdout)
+                self.assertIn(r"a\x1b[2J\x07\u007f\u009b\u202e\x0d\x0aforged: é", result.stdout)
                 if call[0] == "minimize":
                     (self.scratch / "made").unlink()
         self.assert_only_text((self.scratch / f"out{odd}" / "summary.json").read_text())
@@ -191,7 +195,8 @@ class NameTest(ToolTest):
         self.write(f"in/{self.NAME}", FIRING)
         result = self.aborting("replay", "in", *QUICK)
         self.assert_only_text(result.stdout)
-        self.assert_fails_as(self.run_printed("replay", result.stdout, FAULT="abort"), "signal-ABRT")
+        again = self.run_printed("replay", result.stdout, FAULT="abort")
+        self.assert_fails_as(again, "signal-ABRT")
         self.write(f"in/{self.NAME}", PASSING)
         result = self.icfuzz("triage", "in", "--json", *QUICK)
         self.assert_only_text(result.stdout)

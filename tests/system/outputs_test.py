@@ -71,7 +71,8 @@ class ReplacingTest(ToolTest):
         self.assert_exit(run(*explore, cwd="/proc", **self.variables), 0, "finished")
         result = run(*explore, cwd="/proc", **self.variables, FAULT="abort")
         self.assert_exit(result, 1, f"saved: {self.temporary}/explore-")
-        self.assert_fails_as(self.run_printed("replay", result.stdout, FAULT="abort"), "signal-ABRT")
+        again = self.run_printed("replay", result.stdout, FAULT="abort")
+        self.assert_fails_as(again, "signal-ABRT")
 
 
 class SecondRunTest(ToolTest):
@@ -86,14 +87,16 @@ class SecondRunTest(ToolTest):
         result = self.aborting(*fuzz)
         self.assert_exit(result, 1, "minimized/signal-ABRT.ic: still fails: signal-ABRT")
         self.assertEqual(self.summary()["inputs"], 0)
-        self.assertEqual({e["signature"] for e in self.summary()["earlier_findings"]}, {"signal-ABRT"})
+        retried = self.summary()["earlier_findings"]
+        self.assertEqual({earlier["signature"] for earlier in retried}, {"signal-ABRT"})
         self.assertEqual(self.summary()["findings"][0]["minimized"][-16:], "signal-ABRT-2.ic")
 
         self.assert_exit(self.icfuzz(*fuzz, tool=faulty()), 0, "minimized/signal-ABRT.ic: passes")
         after = contents(self.out)
         self.assertIn(summary, after.values())
         for path, content in before.items():
-            self.assertEqual(after[path][: len(content) if path.suffix == ".log" else None], content)
+            end = len(content) if path.suffix == ".log" else None
+            self.assertEqual(after[path][:end], content)
 
     def test_the_state_of_afl_is_kept(self):
         fuzz = ["fuzz", "--engine", "afl", "--target", "sequential", "--jobs", "1", "--no-seeds"]

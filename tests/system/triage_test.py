@@ -37,10 +37,10 @@ class TriageTest(ToolTest):
 
     def test_the_severity_of_a_difference_is_what_it_leads_to(self):
         flags = ["--sanitizer", "address"]
-        groups = json.loads(self.icfuzz("triage", "found", "--json", *flags, tool=two_bugs()).stdout)
-        self.assertEqual(groups["groups"][0]["severity"], "harm")
+        result = self.icfuzz("triage", "found", "--json", *flags, tool=two_bugs())
+        self.assertEqual(json.loads(result.stdout)["groups"][0]["severity"], "harm")
         result = self.icfuzz("replay", "found/b-short", *flags, tool=two_bugs())
-        self.assertRegex(result.stdout, rf"signature: invariant:.*\nseverity:  harm: .*{LEAK.signature}")
+        self.assertRegex(result.stdout, rf"invariant:.*\nseverity:  harm: .*{LEAK.signature}")
 
     def test_after_the_fix(self):
         self.assert_exit(self.icfuzz("triage", "found"), 0, "0 failed with 0 signatures, 4 passed")

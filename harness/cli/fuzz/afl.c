@@ -60,12 +60,7 @@ static launch command(const campaign *c, const job *j) {
     strings_add(how.arguments, "-s%u", c->plan.seed + j->number);
     strings_add(how.arguments, "-t%u", j->setup.timeout * 1000);
     strings_add(how.arguments, "-G%d", INPUT_MAX_BYTES);
-    if (file_exists(shared_path("dicts/records.dict"))) {
-        strings_add(how.arguments, "-x%s", shared_path("dicts/records.dict"));
-    }
-    for (size_t i = 0; i < c->plan.engine_flags->len; i++) {
-        strings_add(how.arguments, "%s", (char *)c->plan.engine_flags->pdata[i]);
-    }
+    plan_add_flags(&c->plan, "-x", &how);
     strings_add(how.arguments, "--");
     strings_add(how.arguments, "%s", program(&j->setup));
     return how;
@@ -76,13 +71,9 @@ static const char *queue(const campaign *c, const job *j) {
 }
 
 static bool collect(campaign *c, job *j) {
-    static const char *const folders[] = {"crashes", "hangs"};
-    g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
-    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
-        if (file_exists(instance_file(c, j, folders[i]))) {
-            files_list(instance_file(c, j, folders[i]), files);
-        }
-    }
+    static const char *const folders[] = {"crashes", "hangs", NULL};
+    g_autoptr(GPtrArray) files =
+        files_below(interned("%s/%s", c->afl_folder, instance_name(j)), folders);
     for (size_t i = 0; i < files->len; i++) {
         const char *file = files->pdata[i];
         input in;

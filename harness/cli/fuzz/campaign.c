@@ -1,11 +1,28 @@
 #include "cli/fuzz/campaign.h"
 
+#include "cli/plugin.h"
 #include "cli/system/files.h"
 #include "cli/system/status.h"
 
 #include <err.h>
 #include <fcntl.h>
 #include <sys/file.h>
+
+void plan_limit_time(plan *p, gint64 seconds) {
+    if (seconds > 0 && (p->seconds == 0 || seconds < p->seconds)) {
+        p->seconds = (unsigned)seconds;
+    }
+}
+
+void plan_add_flags(const plan *p, const char *dictionary_flag, launch *how) {
+    const char *dictionary = shared_path("dicts/records.dict");
+    if (file_exists(dictionary)) {
+        strings_add(how->arguments, "%s%s", dictionary_flag, dictionary);
+    }
+    for (size_t i = 0; i < p->engine_flags->len; i++) {
+        strings_add(how->arguments, "%s", (char *)p->engine_flags->pdata[i]);
+    }
+}
 
 const char *summary_file(const plan *asked) {
     return interned("%s/summary.json", asked->out);

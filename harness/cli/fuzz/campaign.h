@@ -92,11 +92,9 @@ struct engine {
 };
 
 /* For an engine's own limit, which would start afresh with each process. 0 is no limit. */
-static inline void plan_limit_time(plan *p, gint64 seconds) {
-    if (seconds > 0 && (p->seconds == 0 || seconds < p->seconds)) {
-        p->seconds = (unsigned)seconds;
-    }
-}
+void plan_limit_time(plan *p, gint64 seconds);
+/* The dictionary, and then the user's flags, which may override it. */
+void plan_add_flags(const plan *p, const char *dictionary_flag, launch *how);
 
 /* Prepares the output folder and the pool. */
 void campaign_open(campaign *c);

@@ -144,11 +144,8 @@ static void announce(const campaign *c) {
     printf("fuzzing %s with %s%s: %u job%s, --seed %u, --oracle %s\n ", icfuzz_implementation.name,
            p->engine->name, p->seconds != 0 ? interned(" for %u s", p->seconds) : "", p->at_once,
            plural(p->at_once), p->seed, oracle_level_names[p->setups.items[0].oracle]);
-    for (size_t i = 0; i < p->setups.count; i++) {
-        printf(" %s", setup_name(&p->setups.items[i]));
-    }
-    printf("\n  from %zu seed%s and %zu input%s kept in %s\n", c->seeds, plural(c->seeds),
-           c->resumed, plural(c->resumed), printable(p->corpus));
+    printf("%s\n  from %zu seed%s and %zu input%s kept in %s\n", setups_names(&p->setups), c->seeds,
+           plural(c->seeds), c->resumed, plural(c->resumed), printable(p->corpus));
     if (c->pool.unread->len > 0) {
         printf("  to leave time for mutating, the engines start from %u of them; the rest are "
                "replayed meanwhile\n",

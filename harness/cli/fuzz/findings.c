@@ -144,14 +144,8 @@ void findings_collect(campaign *c, job *j) {
 }
 
 void findings_retry(campaign *c) {
-    static const char *const folders[] = {"minimized", "findings"};
-    g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
-    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
-        const char *folder = interned("%s/%s", c->plan.out, folders[i]);
-        if (file_exists(folder)) {
-            files_list(folder, files);
-        }
-    }
+    static const char *const folders[] = {"minimized", "findings", NULL};
+    g_autoptr(GPtrArray) files = files_below(c->plan.out, folders);
     for (size_t i = 0; i < files->len && !interrupted(); i++) {
         const char *file = files->pdata[i];
         input in;

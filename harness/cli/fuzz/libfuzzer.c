@@ -1,7 +1,6 @@
 #include "cli/fuzz/engine.h"
 #include "cli/fuzz/findings.h"
 #include "cli/plugin.h"
-#include "cli/system/files.h"
 #include "cli/system/status.h"
 
 #include <err.h>
@@ -95,9 +94,6 @@ static launch command(const campaign *c, const job *j) {
     /* libFuzzer takes a seed of 0 to mean a random one. */
     unsigned seed = c->plan.seed + j->number + (j->launches * (unsigned)c->job_count);
     strings_add(how.arguments, "-seed=%u", seed != 0 ? seed : UINT_MAX);
-    if (file_exists(shared_path("dicts/records.dict"))) {
-        strings_add(how.arguments, "-dict=%s", shared_path("dicts/records.dict"));
-    }
     strings_add(how.arguments, "-reload=%d", c->job_count > 1);
     if (j->outbox->survive) { /* an abandoned run frees nothing */
         strings_add(how.arguments, "-detect_leaks=0");
@@ -107,9 +103,7 @@ static launch command(const campaign *c, const job *j) {
         strings_add(how.arguments, "-runs=%lu", (uint64_t)c->plan.runs - j->totals->inputs);
     }
     strings_add(how.arguments, "%s", c->pool.folder);
-    for (size_t i = 0; i < c->plan.engine_flags->len; i++) {
-        strings_add(how.arguments, "%s", (char *)c->plan.engine_flags->pdata[i]);
-    }
+    plan_add_flags(&c->plan, "-dict=", &how);
     return how;
 }
 
@@ -120,7 +114,7 @@ static const char *queue(const campaign *c, G_GNUC_UNUSED const job *j) {
 static bool collect(campaign *c, job *j) {
     g_autofree char *log = job_log_tail(j);
     bool survives = j->outbox->survive; /* and so has the reports of other inputs in its log */
-    const char *signature = survives ? NULL : signature_in_report(log);
+    const char *signature = survives ? NULL : report_field(log, "signature: ");
     if (j->timed_out && signature == NULL) {
         signature = SIGNATURE_TIMEOUT;
     } else if (strstr(log, "ERROR: libFuzzer: out-of-memory") != NULL && signature == NULL) {

@@ -83,14 +83,9 @@ size_t pool_read(pool *p, const char *name, size_t most, unsigned seed) {
 }
 
 size_t pool_read_seeds(pool *p) {
-    static const char *const folders[] = {"corpus/scenarios", "corpus/regressions",
-                                          "corpus/sequential", "corpus/interleaved"};
-    g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
-    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
-        if (file_exists(shared_path(folders[i]))) {
-            files_list(shared_path(folders[i]), files);
-        }
-    }
+    static const char *const folders[] = {"scenarios", "regressions", "sequential", "interleaved",
+                                          NULL};
+    g_autoptr(GPtrArray) files = files_below(shared_path("corpus"), folders);
     size_t count = 0;
     for (size_t i = 0; i < files->len; i++) {
         input in;

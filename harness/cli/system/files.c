@@ -149,6 +149,17 @@ bool files_list(const char *name, GPtrArray *found) {
     return complete;
 }
 
+GPtrArray *files_below(const char *parent, const char *const *folders) {
+    GPtrArray *files = g_ptr_array_new_with_free_func(g_free);
+    for (const char *const *folder = folders; *folder != NULL; folder++) {
+        const char *name = interned("%s/%s", parent, *folder);
+        if (file_exists(name)) {
+            files_list(name, files);
+        }
+    }
+    return files;
+}
+
 void folder_require_name(const char *name) {
     if (name[0] == '\0' || is_standard_stream(name)) {
         errx(EXIT_USAGE, "a folder's name cannot be %s",

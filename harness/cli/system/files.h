@@ -30,6 +30,9 @@ void file_probe(const char *name);
  * READMEs. Returns false, having said why, if some part cannot be read. */
 bool files_list(const char *name, GPtrArray *found);
 
+/* The files below those of the parent's folders that exist. `folders` ends with a null. */
+GPtrArray *files_below(const char *parent, const char *const *folders);
+
 /* Ends the tool if it is empty or "-". */
 void folder_require_name(const char *name);
 /* Makes its parents too, or ends the tool. */

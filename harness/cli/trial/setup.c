@@ -103,6 +103,14 @@ const char *setup_name(const setup *how) {
     return interned("%s/%s", run_target_names[how->target], sanitizer_names[how->sanitizer]);
 }
 
+const char *setups_names(const setups *all) {
+    const char *names = "";
+    for (size_t i = 0; i < all->count; i++) {
+        names = interned("%s %s", names, setup_name(&all->items[i]));
+    }
+    return names;
+}
+
 json_t *setup_json(const setup *how) {
     return json_pack("{ss ss ss}", "target", run_target_names[how->target], "sanitizer",
                      sanitizer_names[how->sanitizer], "oracle", oracle_level_names[how->oracle]);

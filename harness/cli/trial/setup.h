@@ -55,6 +55,8 @@ void setup_refuse_threads(const setup_flags *flags, const char *reason);
 bool setup_equal(const setup *a, const setup *b);
 /* "interleaved/address" */
 const char *setup_name(const setup *how);
+/* The same for each, after a space. */
+const char *setups_names(const setups *all);
 /* An object with the keys target, sanitizer and oracle. */
 json_t *setup_json(const setup *how);
 /* A line that a shell can run: this tool, `command`, the file, and the flags for running it so. */

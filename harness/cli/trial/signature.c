@@ -5,20 +5,14 @@
 #include <err.h>
 #include <sys/wait.h>
 
-const char *signature_in_report(const char *report) {
-    static const char label[] = "signature: ";
+const char *report_field(const char *report, const char *label) {
     for (const char *at = strstr(report, label); at != NULL; at = strstr(at + 1, label)) {
         if (at == report || at[-1] == '\n') {
-            const char *word = at + strlen(label);
-            return interned("%.*s", (int)strcspn(word, "\n"), word);
+            const char *value = at + strlen(label);
+            return interned("%.*s", (int)strcspn(value, "\n"), value);
         }
     }
     return NULL;
-}
-
-const char *severity_in_report(const char *report) {
-    const char *line = strstr(report, "\nseverity: ");
-    return line != NULL ? interned("%.*s\n", (int)strcspn(line + 1, "\n"), line + 1) : "";
 }
 
 const char *signature_of_death(int wait_status) {

@@ -7,11 +7,9 @@
 #define SIGNATURE_TIMEOUT "timeout"
 #define SIGNATURE_OUT_OF_MEMORY "out-of-memory"
 
-/* That of the first `signature:` line, or null. */
-const char *signature_in_report(const char *report);
-/* Its `severity:` line, or "". */
-const char *severity_in_report(const char *report);
-/* For a process that ended without such a line. */
+/* The rest of the first line that starts with the label, or null. */
+const char *report_field(const char *report, const char *label);
+/* For a process that ended without a `signature:` line. */
 const char *signature_of_death(int wait_status);
 /* Whether an oracle of the harness gave it, so that the process could have gone on. */
 bool signature_is_from_oracle(const char *signature);

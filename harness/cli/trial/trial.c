@@ -130,7 +130,7 @@ static verdict run_once(worker *w, const input *in, const setup *how, unsigned w
     if (w->job->runner == 0 || death_is_no_finding(reply.wait_status, result.report)) {
         give_up(w, how, reply.wait_status);
     }
-    result.signature = signature_in_report(result.report);
+    result.signature = report_field(result.report, "signature: ");
     if (result.signature == NULL) {
         g_autofree char *output = result.report;
         result.signature = g_intern_string(limit ? limit : name_death(reply.wait_status, output));
