@@ -40,7 +40,7 @@ typedef struct outbox {
     _Atomic uint64_t mutations; /* asked for by libFuzzer */
     _Atomic bool running;       /* `latest` has begun, and not ended */
     outbox_input latest;
-    outbox_input failed;  /* the last one that had a finding, */
+    outbox_input failed;  /* the first to have a finding since the tool emptied it, */
     run_path failed_path; /* and how it got there */
     outbox_slot slots[OUTBOX_SLOTS];
 } outbox;

@@ -55,6 +55,9 @@ static unsigned choice(const char *variable, const char *const *words, unsigned 
 /* In case the finding does not replay. The search has the path already, so a pass costs nothing. */
 static void keep_path(void *context, const event *finding) {
     (void)finding;
+    if (to_tool->failed.size != 0) {
+        return;
+    }
     const survey_trace *trace = context;
     run_path *path = &to_tool->failed_path;
     for (path->length = 0; path->length < trace->length && path->length < PATH_ROOM;

@@ -11,6 +11,8 @@ enum {
     FILES_PER_SIGNATURE = 3
 };
 
+static const char did_not_replay[] = "did-not-replay";
+
 /* OUT/FOLDER/SIGNATURE, with only characters that are safe in a file name. */
 static const char *stem_for(const campaign *c, const finding *f, const char *folder) {
     g_autofree char *safe = g_strndup(f->signature, OUTBOX_SIGNATURE_BYTES);
@@ -41,10 +43,11 @@ static finding *finding_named(const campaign *c, const char *signature) {
 static void take_path(const campaign *c, finding *f, const GString *bytes) {
     f->path.length = 0;
     for (const job *j = c->jobs; j < c->jobs + c->job_count; j++) {
-        const outbox_input *failed = &j->outbox->failed;
+        outbox_input *failed = &j->outbox->failed;
         if (job_is_on(j, &f->setup) && failed->size == bytes->len &&
             memcmp(failed->bytes, bytes->str, bytes->len) == 0) {
             f->path = j->outbox->failed_path;
+            failed->size = 0;
         }
     }
 }
@@ -73,7 +76,10 @@ finding *findings_add(campaign *c, const input *in, const verdict *failure) {
     if (!g_ptr_array_find(f->files, file, NULL)) {
         g_ptr_array_add(f->files, (void *)file);
     }
-    if (first || (in->count < f->smallest.count && setup_equal(&failure->setup, &f->setup))) {
+    /* One that does not replay cannot be shrunk, and the first is the one whose path is known. */
+    bool better = in->count < f->smallest.count && setup_equal(&failure->setup, &f->setup) &&
+                  !g_str_equal(f->signature, did_not_replay);
+    if (first || better) {
         f->smallest = *in;
         f->reproducer = file;
         take_path(c, f, bytes);
@@ -88,7 +94,7 @@ finding *findings_add(campaign *c, const input *in, const verdict *failure) {
 
 void findings_add_unnamed(campaign *c, const input *in, const setup *how, const char *report) {
     g_auto(verdict) result = trial_run(&c->crew, in, how, 0);
-    verdict unrepeated = {*how, g_intern_string("did-not-replay"), .report = (char *)report};
+    verdict unrepeated = {*how, g_intern_string(did_not_replay), .report = (char *)report};
     findings_add(c, in, result.signature != NULL ? &result : &unrepeated);
 }
 

@@ -46,6 +46,7 @@ void job_start(job *j, launch *how) {
     launch_set(how, "ICFUZZ_OUTBOX", "/proc/self/fd/4");
     launch_set(how, "ICFUZZ_ORACLE", oracle_level_names[j->setup.oracle]);
     j->outbox->running = false;
+    j->outbox->failed.size = 0;
     j->process = process_start(how);
     j->paused = j->timed_out = false;
     j->launches++;
