@@ -285,8 +285,6 @@ ic_code_exit ic_code_run(const uint8_t *entry, uint64_t rdi, uint64_t rbx) {
     if (!on_real_threads(t->engine)) {
         return stepper_run(t, entry, rdi, rbx);
     }
-    if (in_operation(t)) {
-        arrive(t, POINT_CODE_CALL);
-    }
+    arrive(t, POINT_CODE_CALL);
     return ic_code_run_natively(entry, rdi, rbx);
 }

@@ -29,8 +29,11 @@ static inline const scheduler *scheduler_of(const engine *e) {
 void fiber_arrive(logical_thread *t);
 void real_thread_arrive(logical_thread *t);
 
-/* The running thread, which is in an operation, comes to a point. Others may run here. */
+/* The running thread comes to a point. If it is in an operation, others may run here. */
 AT_EVERY_POINT static inline void arrive(logical_thread *t, point_id point) {
+    if (!in_operation(t)) {
+        return;
+    }
     t->at = point;
     if (on_real_threads(t->engine)) {
         real_thread_arrive(t);

@@ -160,8 +160,7 @@ static void on_write(void *context, const event *e) {
     }
     progress_write(&m->progress);
     if (e->kind == EVENT_STORE && is_code_address(e->address)) {
-        snapshot_doubt_code(&m->snapshot,
-                            code_space_granule(m->run->engine->code, e->address)->number);
+        snapshot_doubt_code(&m->snapshot, e->address);
     }
 }
 

@@ -154,10 +154,9 @@ snapshot_changes snapshot_refresh(vm_snapshot *s) {
     return changed;
 }
 
-void snapshot_doubt_code(vm_snapshot *s, uint32_t blob_number) {
-    if (blob_number < NMETHOD_SLOTS) {
-        s->doubted.sites |= 1U << blob_number;
-    }
+void snapshot_doubt_code(vm_snapshot *s, uintptr_t address) {
+    uint32_t n = code_space_granule(s->run->engine->code, address)->number;
+    s->doubted.sites |= n < NMETHOD_SLOTS ? 1U << n : 0;
 }
 
 void snapshot_doubt_everything(vm_snapshot *s) {

@@ -62,7 +62,7 @@ void snapshot_reset(vm_snapshot *s, run_context *run);
 snapshot_delta snapshot_follow(vm_snapshot *s, const ic_step *step);
 /* Only when no thread is halfway through a step. Returns what it read again. */
 snapshot_changes snapshot_refresh(vm_snapshot *s);
-void snapshot_doubt_code(vm_snapshot *s, uint32_t blob_number);
+void snapshot_doubt_code(vm_snapshot *s, uintptr_t address);
 void snapshot_doubt_everything(vm_snapshot *s);
 /* Returns how many are left in `holders`. */
 size_t snapshot_drop_freed_holders(vm_snapshot *s);

@@ -156,23 +156,19 @@ static const record *followed_call(const generator *g) {
 
 /* Mostly a site that has been called before, since a site's later states need several calls. */
 static void pick_call(generator *g, uint8_t *operand) {
-    const record *last = followed_call(g);
-    if (last != NULL && rng_percent(g->dice, 90)) {
-        operand[0] = last->operands[0];
-        operand[1] = last->operands[1];
-        operand[2] = rng_percent(g->dice, 75) ? last->operands[2] : pick_klass(g, operand[1]);
-        return;
+    const record *again = followed_call(g);
+    bool follows = again != NULL && rng_percent(g->dice, 90);
+    if (!follows && g->call_count != 0) {
+        size_t known = g->call_count < RECENT_CALLS ? g->call_count : RECENT_CALLS;
+        again = &g->recent_calls[(g->call_count - 1 - rng_small(g->dice, known)) % RECENT_CALLS];
     }
-    size_t known = g->call_count < RECENT_CALLS ? g->call_count : RECENT_CALLS;
-    const record *earlier =
-        known != 0
-            ? &g->recent_calls[(g->call_count - 1 - rng_small(g->dice, known)) % RECENT_CALLS]
-            : NULL;
-    if (earlier != NULL &&
-        rng_percent(g->dice, is_enterable(&g->nmethods[earlier->operands[0]]) ? 60 : 15)) {
-        operand[0] = earlier->operands[0];
-        operand[1] = earlier->operands[1];
-        operand[2] = rng_percent(g->dice, 55) ? earlier->operands[2] : pick_klass(g, operand[1]);
+    if (follows ||
+        (again != NULL &&
+         rng_percent(g->dice, is_enterable(&g->nmethods[again->operands[0]]) ? 60 : 15))) {
+        operand[0] = again->operands[0];
+        operand[1] = again->operands[1];
+        operand[2] = rng_percent(g->dice, follows ? 75 : 55) ? again->operands[2]
+                                                             : pick_klass(g, operand[1]);
         return;
     }
     operand[0] = pick_nmethod(g);

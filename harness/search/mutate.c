@@ -69,10 +69,8 @@ size_t mutate_bytes(uint8_t *bytes, size_t size, size_t room, const mutate_optio
     search_state *search = options->search;
     input *in = &search->in;
     load(in, bytes, size, options->impl);
-    mutation m = {in,
-                  *options,
-                  {options->seed},
-                  survey_is_of(&search->survey, in) ? &search->survey.trace : NULL};
+    mutation m = {in, *options, {options->seed}, NULL};
+    m.trace = survey_is_of(&search->survey, in) ? &search->survey.trace : NULL;
     size_t count_before = in->count;
     if (in->count != 0 && m.trace == NULL && rng_percent(&m.dice, NEAR_MISS_PERCENT)) {
         near_miss_take(&search->near_misses, in, &m.dice);

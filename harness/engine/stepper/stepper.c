@@ -18,12 +18,6 @@ typedef struct machine {
     uint64_t stack[STACK_WORDS];
 } machine;
 
-AT_EVERY_POINT static inline void pass(logical_thread *t, point_id point) {
-    if (in_operation(t)) {
-        arrive(t, point);
-    }
-}
-
 static bool on_stack(const machine *m, uint64_t address, unsigned size) {
     return address - (uintptr_t)m->stack <= sizeof m->stack - size;
 }
@@ -45,7 +39,7 @@ static uint64_t load(x86_cpu *cpu, uint64_t address, unsigned size) {
     if (on_stack(m, address, size)) {
         return read_bytes(pointer_to(address), size);
     }
-    pass(m->thread, POINT_CODE_LOAD);
+    arrive(m->thread, POINT_CODE_LOAD);
     bool in_code = is_code_address(address);
     if (in_code) {
         memory_check_code(m->thread, address, size, "read");
@@ -63,7 +57,7 @@ static void store(x86_cpu *cpu, uint64_t address, unsigned size, uint64_t value)
         write_bytes(pointer_to(address), size, value);
         return;
     }
-    pass(m->thread, POINT_CODE_LOAD);
+    arrive(m->thread, POINT_CODE_LOAD);
     check_data(m, address, size, "store");
     m->stored = true;
     access_perform(m->thread, (atomic_access){IC_ATOMIC_STORE, address, size, value,
@@ -116,7 +110,7 @@ static void step(machine *m) {
     /* The point is named for the instruction there now, which may be another after a switch. */
     bool known = decode_at(e->code, address, &instruction);
     uint64_t switches = e->switches;
-    pass(t, known ? point_before(&instruction) : POINT_CODE_OTHER);
+    arrive(t, known ? point_before(&instruction) : POINT_CODE_OTHER);
     if (e->switches != switches) {
         known = decode_at(e->code, address, &instruction);
     }

@@ -1,27 +1,17 @@
 #include "search/shrink/edit.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 enum {
     HEADER_FLAGS = 3,
     FEW_SKIPS = 4,
     MOVE_REACH = 16, /* keeps the list short while the input is still long */
 };
 
-static void add(edits *list, edit e) {
-    if (list->count == list->room) {
-        list->room = (list->room * 2) + 1;
-        list->items = reallocarray(list->items, list->room, sizeof *list->items);
-        if (list->items == NULL) {
-            abort();
-        }
-    }
-    list->items[list->count++] = e;
+static void add(GArray *list, edit e) {
+    g_array_append_val(list, e);
 }
 
 /* One edit for each value of `to` below the limit, other than `e.from`. */
-static void add_each(edits *list, edit e, unsigned limit) {
+static void add_each(GArray *list, edit e, unsigned limit) {
     for (e.to = 0; e.to < limit; e.to++) {
         if (e.to != e.from) {
             add(list, e);
@@ -64,19 +54,20 @@ static bool uses(const input *in, operand_type type, unsigned value, const ic_im
     return false;
 }
 
-static void list_renames(edits *list, const input *in, operand_type type, unsigned limit) {
+static void list_renames(GArray *list, const input *in, const ic_impl *impl, operand_type type,
+                         unsigned limit) {
     for (unsigned from = 0; from < limit; from++) {
-        if (uses(in, type, from, list->impl)) {
+        if (uses(in, type, from, impl)) {
             add_each(list, (edit){EDIT_RENAME, .field = type, .from = from}, limit);
             add_each(list, (edit){EDIT_EXCHANGE, .field = type, .from = from}, from);
         }
     }
 }
 
-static void list_stop_edits(edits *list, const input *in, unsigned at) {
+static void list_stop_edits(GArray *list, const input *in, const ic_impl *impl, unsigned at) {
     const record *r = &in->records[at];
     for (unsigned point = 0; point < POINT_NUMBERS; point++) {
-        bool named = point != POINT_ANY && vocabulary_point(point, list->impl) != NULL;
+        bool named = point != POINT_ANY && vocabulary_point(point, impl) != NULL;
         if (point == POINT_NONE || named) {
             add(list, (edit){EDIT_STOP_POINT, at, .to = point});
         }
@@ -90,14 +81,14 @@ static void list_stop_edits(edits *list, const input *in, unsigned at) {
     }
 }
 
-static void list_record_edits(edits *list, const input *in, unsigned at) {
+static void list_record_edits(GArray *list, const input *in, const ic_impl *impl, unsigned at) {
     const record *r = &in->records[at];
-    form shape = vocabulary_operation(r->op, list->impl);
+    form shape = vocabulary_operation(r->op, impl);
     if (r->shortage != IC_SHORT_OF_NOTHING) {
         add(list, (edit){EDIT_NO_SHORTAGE, .at = at});
     }
     if (r->stop_point != POINT_NONE) {
-        list_stop_edits(list, in, at);
+        list_stop_edits(list, in, impl, at);
     }
     for (unsigned i = 0; i < MAX_OPERANDS; i++) {
         add_each(list, (edit){EDIT_OPERAND, at, i, .from = r->operands[i]}, shape.limits[i]);
@@ -107,34 +98,34 @@ static void list_record_edits(edits *list, const input *in, unsigned at) {
                  shape.thread == ANY_MUTATOR ? MUTATOR_COUNT : THREAD_COUNT);
     }
     for (unsigned op = 0; op < OPCODES; op++) {
-        if (op != r->op && vocabulary_operation(op, list->impl).word != NULL) {
+        if (op != r->op && vocabulary_operation(op, impl).word != NULL) {
             add(list, (edit){EDIT_OPERATION, at, .to = op});
         }
     }
-    for (unsigned to = at > MOVE_REACH ? at - MOVE_REACH : 0;
-         to < in->count && to <= at + MOVE_REACH; to++) {
+    for (unsigned to = at - MIN(at, MOVE_REACH); to < in->count && to <= at + MOVE_REACH; to++) {
         if (to != at) {
             add(list, (edit){EDIT_MOVE, at, .to = to});
         }
     }
 }
 
-void edits_list(edits *list, const input *in) {
-    list->count = 0;
+GArray *edits_of(const input *in, const ic_impl *impl) {
+    GArray *list = g_array_new(false, false, sizeof(edit));
     for (unsigned flag = 0; flag < HEADER_FLAGS; flag++) {
         add(list, (edit){EDIT_HEADER_FLAG, .field = flag});
     }
     for (unsigned slots = INPUT_MAX_STUB_SLOTS; slots > 0; slots--) {
         add(list, (edit){EDIT_STUB_SLOTS, .to = slots});
     }
-    list_renames(list, in, OPERAND_THREAD, MUTATOR_COUNT);
-    list_renames(list, in, OPERAND_NMETHOD, NMETHOD_SLOTS);
-    list_renames(list, in, OPERAND_SITE, SITE_COUNT);
-    list_renames(list, in, OPERAND_KLASS, KLASS_COUNT);
-    list_renames(list, in, OPERAND_METHOD, METHOD_COUNT);
+    list_renames(list, in, impl, OPERAND_THREAD, MUTATOR_COUNT);
+    list_renames(list, in, impl, OPERAND_NMETHOD, NMETHOD_SLOTS);
+    list_renames(list, in, impl, OPERAND_SITE, SITE_COUNT);
+    list_renames(list, in, impl, OPERAND_KLASS, KLASS_COUNT);
+    list_renames(list, in, impl, OPERAND_METHOD, METHOD_COUNT);
     for (unsigned at = 0; at < in->count; at++) {
-        list_record_edits(list, in, at);
+        list_record_edits(list, in, impl, at);
     }
+    return list;
 }
 
 /* Keeps each operand that the new operation also has. */
@@ -149,7 +140,7 @@ static void change_operation(record *r, unsigned op, const ic_impl *impl) {
     }
 }
 
-static void change(input *in, const edit *e, const ic_impl *impl) {
+void edit_apply(input *in, const edit *e, const ic_impl *impl) {
     bool *flags[HEADER_FLAGS] = {&in->header.concurrent_unloading, &in->header.osr_shortcut,
                                  &in->header.reuse_code};
     record *r = &in->records[e->at];
@@ -199,10 +190,6 @@ static void change(input *in, const edit *e, const ic_impl *impl) {
     case EDIT_KINDS:
         break;
     }
-}
-
-void edit_apply(input *in, const edit *e, const ic_impl *impl) {
-    change(in, e, impl);
     for (size_t i = 0; i < in->count; i++) {
         in->records[i] = record_normalize(in->records[i], impl);
     }

@@ -4,6 +4,8 @@
 
 #include "frontend/input/input.h"
 
+#include <glib.h>
+
 typedef enum edit_kind {
     EDIT_STUB_SLOTS,
     EDIT_HEADER_FLAG,  /* flips the flag `field` */
@@ -28,15 +30,8 @@ typedef struct edit {
     unsigned to;
 } edit;
 
-typedef struct edits {
-    const ic_impl *impl;
-    edit *items; /* the caller frees it */
-    size_t count;
-    size_t room;
-} edits;
-
-/* Replaces the list by every edit of `in`. */
-void edits_list(edits *list, const input *in);
+/* Every `edit` of the input. */
+GArray *edits_of(const input *in, const ic_impl *impl);
 void edit_apply(input *in, const edit *e, const ic_impl *impl);
 
 /* A strict order with no endless descent: fewer records, then fewer counted stops, stops and

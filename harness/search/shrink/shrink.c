@@ -3,8 +3,6 @@
 #include "search/rng.h"
 #include "search/shrink/edit.h"
 
-#include <stdlib.h>
-
 enum {
     MOST_RECORDS_FOR_PAIRS = 48,
     PATIENCE_PER_RECORD = 2000, /* effort to spend wandering after the last gain */
@@ -24,8 +22,8 @@ static bool still_fails(shrinker *s, const input *candidate) {
 
 /* From the end, since what follows the failure is free to go. */
 static void remove_runs_of(shrinker *s, input *in, size_t length) {
-    for (size_t end = in->count; end > 0; end = end > length ? end - length : 0) {
-        size_t count = end < length ? end : length;
+    for (size_t end = in->count; end > 0; end -= MIN(end, length)) {
+        size_t count = MIN(end, length);
         input candidate = *in;
         records_remove(&candidate, end - count, count);
         if (still_fails(s, &candidate)) {
@@ -64,16 +62,14 @@ static void remove_pairs(shrinker *s) {
 }
 
 static void try_simplifying_edits(shrinker *s) {
-    edits list = {.impl = s->impl};
-    edits_list(&list, &s->best);
-    for (size_t i = 0; i < list.count && !s->stopped; i++) {
+    g_autoptr(GArray) list = edits_of(&s->best, s->impl);
+    for (size_t i = 0; i < list->len && !s->stopped; i++) {
         input candidate = s->best;
-        edit_apply(&candidate, &list.items[i], s->impl);
+        edit_apply(&candidate, &g_array_index(list, edit, i), s->impl);
         if (is_simpler(&candidate, &s->best)) {
             still_fails(s, &candidate);
         }
     }
-    free(list.items);
 }
 
 /* Ends with a round that gains nothing, so no single record of the result can be removed. */
@@ -94,22 +90,23 @@ static void descend(shrinker *s) {
 
 /* The kind first, or the kinds with many edits would crowd out the others. Operands get the most
  * turns, since most gains are there. */
-static const edit *random_edit(const edits *choices, rng *r) {
+static const edit *random_edit(const GArray *choices, rng *r) {
+    const edit *items = (const edit *)choices->data;
     edit_kind kind = rng_below(r, 3) == 0 ? EDIT_OPERAND : (edit_kind)rng_below(r, EDIT_KINDS);
-    const edit *chosen = &choices->items[rng_below(r, choices->count)];
+    const edit *chosen = &items[rng_below(r, choices->len)];
     size_t seen = 0;
-    for (size_t i = 0; i < choices->count; i++) {
-        if (choices->items[i].kind == kind && rng_below(r, ++seen) == 0) {
-            chosen = &choices->items[i];
+    for (size_t i = 0; i < choices->len; i++) {
+        if (items[i].kind == kind && rng_below(r, ++seen) == 0) {
+            chosen = &items[i];
         }
     }
     return chosen;
 }
 
-static void take_step(shrinker *s, input *at, edits *choices, rng *r) {
+static void take_step(shrinker *s, input *at, GArray **choices, rng *r) {
     input candidate = *at;
     for (size_t n = rng_below(r, MOST_EDITS) + 1; n > 0; n--) {
-        edit_apply(&candidate, random_edit(choices, r), s->impl);
+        edit_apply(&candidate, random_edit(*choices, r), s->impl);
     }
     if (rng_below(r, STEP_ONE_IN) != 0) {
         do {
@@ -119,7 +116,8 @@ static void take_step(shrinker *s, input *at, edits *choices, rng *r) {
     if (still_fails(s, &candidate)) {
         *at = candidate;
         remove_records(s, at);
-        edits_list(choices, at);
+        g_array_unref(*choices);
+        *choices = edits_of(at, s->impl);
     }
 }
 
@@ -128,9 +126,8 @@ static void take_step(shrinker *s, input *at, edits *choices, rng *r) {
  * random among inputs that fail in the same way, and at each tries removals paired with edits. */
 static void wander(shrinker *s) {
     input at = s->best;
-    edits choices = {.impl = s->impl};
+    g_autoptr(GArray) choices = edits_of(&at, s->impl);
     rng r = {0};
-    edits_list(&choices, &at);
     size_t last_gain = s->effort;
     size_t limit = s->effort + MOST_WANDERING_EFFORT;
     while (at.count > 1 && !s->stopped && s->effort < limit &&
@@ -141,7 +138,6 @@ static void wander(shrinker *s) {
         s->effort += s->effort == effort; /* or a walk that has seen everything would not end */
         last_gain = at.count < count ? s->effort : last_gain;
     }
-    free(choices.items);
 }
 
 void shrink_records(shrinker *s) {
