@@ -104,7 +104,7 @@ AT_EVERY_POINT uint64_t access_perform(logical_thread *t, atomic_access a) {
                         .address = a.address,
                         .size = (uint32_t)a.size,
                         .before = before,
-                        .value = value_after(a, before) & UINT64_MAX >> (64 - 8 * a.size)});
+                        .value = value_after(a, before) & UINT64_MAX >> (64 - 8 * a.size) % 64});
     }
     return before;
 }
@@ -135,6 +135,17 @@ AT_EVERY_POINT void access_announce(logical_thread *t, uintptr_t address, size_t
 
 /* On x86-64 every aligned load acquires. The partners are ic_code_store32 and ic_code_store64. A
  * plain write that races with a fetch is still reported. */
+static void show_fetch(uintptr_t address, size_t length, size_t immediate) {
+    uintptr_t field = address + length - immediate;
+    for (uintptr_t word = address - address % 8; word < address + length; word += 8) {
+        perform64(code_space_writable(word), (atomic_access){.order = __ATOMIC_RELAXED});
+    }
+    if (immediate >= 4 && field % immediate == 0) {
+        perform_whole(code_space_writable(field),
+                      (atomic_access){.size = immediate, .order = __ATOMIC_ACQUIRE});
+    }
+}
+
 AT_EVERY_POINT void access_fetch(logical_thread *t, uintptr_t address, size_t length,
                                  size_t immediate) {
     const code_space *code = t->engine->code;
@@ -144,13 +155,8 @@ AT_EVERY_POINT void access_fetch(logical_thread *t, uintptr_t address, size_t le
                     "an ic_code_sync since the old code was retired",
                     say("none before %s", code_space_describe(code, address)));
     }
-    uintptr_t field = address + length - immediate;
-    for (uintptr_t word = address - address % 8; WITH_TSAN && word < address + length; word += 8) {
-        perform64(code_space_writable(word), (atomic_access){.order = __ATOMIC_RELAXED});
-    }
-    if (WITH_TSAN && immediate >= 4 && field % immediate == 0) {
-        perform_whole(code_space_writable(field),
-                      (atomic_access){.size = immediate, .order = __ATOMIC_ACQUIRE});
+    if (WITH_TSAN) {
+        show_fetch(address, length, immediate);
     }
     if (in_operation(t)) {
         emit(t, (event){.kind = EVENT_FETCH, .address = address, .size = (uint32_t)length});

@@ -15,7 +15,7 @@ enum {
 };
 
 #define FOR_EACH_THREAD(t, e) \
-    for (logical_thread *t = (e)->threads; t < (e)->threads + (e)->script.threads; t++)
+    for (logical_thread * (t) = (e)->threads; (t) < (e)->threads + (e)->script.threads; (t)++)
 
 static bool on_fibers(const engine *e) {
     return e->script.target == RUN_INTERLEAVED;

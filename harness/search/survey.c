@@ -50,7 +50,8 @@ static void on_passed(void *context, const event *e) {
     run_survey *survey = context;
     (void)e;
     survey->fingerprint = fingerprint(survey->in);
-    if (++survey->runs > RUNS_ALL_LEARNT_FROM && survey->runs % LEARNING_INTERVAL != 0) {
+    survey->runs++;
+    if (survey->runs > RUNS_ALL_LEARNT_FROM && survey->runs % LEARNING_INTERVAL != 0) {
         return;
     }
     for (size_t i = 0; i < survey->trace.length; i++) {

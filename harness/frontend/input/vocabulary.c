@@ -9,7 +9,7 @@
 #define EACH_SLOT(p) p "0", ONE_TO_15(p)
 #define MILESTONE_WORD(name, word) word,
 #define NUMBERS(noun) {noun, NULL, UINT8_MAX + 1}
-#define OPERAND_INFO(name, info) [OPERAND_##name] = info,
+#define OPERAND_INFO(name, ...) [OPERAND_##name] = __VA_ARGS__,
 static const operand_info operands[OPERAND_TYPES] = {OPERANDS(OPERAND_INFO)};
 
 #define OPERATION_FORM(name, number, word, thread, weight, needs, summary, ...) \
