@@ -1,7 +1,7 @@
 /* `icfuzz merge`: libFuzzer's merge, once for each setup, on binary copies of the inputs. */
 #include "cli/arguments.h"
 #include "cli/commands.h"
-#include "cli/fuzz/engine.h"
+#include "cli/fuzz/campaign.h"
 #include "cli/system/files.h"
 #include "cli/system/terminal.h"
 

@@ -14,8 +14,10 @@ enum {
     POINTS_PER_OPERATION = 400000
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares `t`
 #define FOR_EACH_THREAD(t, e) \
-    for (logical_thread * (t) = (e)->threads; (t) < (e)->threads + (e)->script.threads; (t)++)
+    for (logical_thread *t = (e)->threads; t < (e)->threads + (e)->script.threads; t++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static bool on_fibers(const engine *e) {
     return e->script.target == RUN_INTERLEAVED;

@@ -1,7 +1,7 @@
 /* `icfuzz explore` */
 #include "cli/arguments.h"
 #include "cli/commands.h"
-#include "cli/explore/states.h"
+#include "cli/explore/rounds.h"
 #include "cli/input_file.h"
 #include "cli/system/files.h"
 #include "cli/system/process.h"

@@ -50,4 +50,7 @@ uint64_t tally_schedules(const tally *found);
 void tally_clear(tally *found);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(tally, tally_clear)
 
+/* Sorts the end states, and prints what they share and then what sets each apart. */
+void states_print(GArray *states, size_t most);
+
 #endif

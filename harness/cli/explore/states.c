@@ -1,4 +1,5 @@
-#include "cli/explore/states.h"
+/* Prints the end states that a search has reached. */
+#include "cli/explore/rounds.h"
 
 #include <inttypes.h>
 

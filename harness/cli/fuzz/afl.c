@@ -1,6 +1,5 @@
 /* All jobs share one AFL++ output folder, under OUT/logs, through which they exchange inputs. */
 #include "cli/afl/environment.h"
-#include "cli/fuzz/engine.h"
 #include "cli/fuzz/findings.h"
 #include "cli/plugin.h"
 #include "cli/system/files.h"
@@ -73,7 +72,7 @@ static const char *queue(const campaign *c, const job *j) {
 static bool collect(campaign *c, job *j) {
     static const char *const folders[] = {"crashes", "hangs", NULL};
     g_autoptr(GPtrArray) files =
-        files_below(interned("%s/%s", c->afl_folder, instance_name(j)), folders);
+        files_in(interned("%s/%s", c->afl_folder, instance_name(j)), folders);
     for (size_t i = 0; i < files->len; i++) {
         const char *file = files->pdata[i];
         input in;

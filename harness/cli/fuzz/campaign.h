@@ -104,4 +104,15 @@ const char *summary_file(const plan *asked);
 /* Summed over the jobs of one setup, or over all if `only` is null. */
 stats campaign_stats(const campaign *c, const setup *only);
 
+/* Until the time is up, something is found, the engines finish or the tool is interrupted. */
+void supervisor_run(campaign *c);
+
+extern const engine libfuzzer_engine;
+extern const engine afl_engine;
+
+/* The percentage of edges that behave alike on repeated runs, or a negative. */
+double afl_stability(const campaign *c, const job *j);
+/* The target and the flags that any run of libFuzzer on this setup has. */
+launch libfuzzer_launch(const setup *on);
+
 #endif

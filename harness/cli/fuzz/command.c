@@ -1,10 +1,8 @@
 /* `icfuzz fuzz`: from the arguments to a plan. */
 #include "cli/arguments.h"
 #include "cli/commands.h"
-#include "cli/fuzz/engine.h"
 #include "cli/fuzz/findings.h"
 #include "cli/fuzz/summary.h"
-#include "cli/fuzz/supervisor.h"
 #include "cli/plugin.h"
 #include "cli/system/files.h"
 

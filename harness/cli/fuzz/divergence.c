@@ -1,4 +1,5 @@
-#include "cli/fuzz/divergence.h"
+/* Says where two runs of one input first differ, for a finding that does not replay. */
+#include "cli/fuzz/findings.h"
 
 static void replay_path(workers *crew, const input *in, const setup *how, run_path *path) {
     g_auto(verdict) result = trial_run(crew, in, how, TRIAL_JOURNAL | TRIAL_FRESH);

@@ -1,6 +1,5 @@
 #include "cli/fuzz/findings.h"
 
-#include "cli/fuzz/divergence.h"
 #include "cli/system/files.h"
 #include "cli/trial/shrinking.h"
 
@@ -151,7 +150,7 @@ void findings_collect(campaign *c, job *j) {
 
 void findings_retry(campaign *c) {
     static const char *const folders[] = {"minimized", "findings", NULL};
-    g_autoptr(GPtrArray) files = files_below(c->plan.out, folders);
+    g_autoptr(GPtrArray) files = files_in(c->plan.out, folders);
     for (size_t i = 0; i < files->len && !interrupted(); i++) {
         const char *file = files->pdata[i];
         input in;

@@ -21,4 +21,7 @@ void findings_retry(campaign *c);
 /* Minimises each finding that replays, and prints the report of the first. */
 void findings_minimize(campaign *c);
 
+/* `fuzzed` is the path of the run that failed. If it is empty, two replays are compared. */
+const char *divergence(workers *crew, const input *in, const setup *how, const run_path *fuzzed);
+
 #endif

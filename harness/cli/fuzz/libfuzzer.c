@@ -1,4 +1,3 @@
-#include "cli/fuzz/engine.h"
 #include "cli/fuzz/findings.h"
 #include "cli/plugin.h"
 #include "cli/system/status.h"

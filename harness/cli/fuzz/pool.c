@@ -85,7 +85,7 @@ size_t pool_read(pool *p, const char *name, size_t most, unsigned seed) {
 size_t pool_read_seeds(pool *p) {
     static const char *const folders[] = {"scenarios", "regressions", "sequential", "interleaved",
                                           NULL};
-    g_autoptr(GPtrArray) files = files_below(shared_path("corpus"), folders);
+    g_autoptr(GPtrArray) files = files_in(shared_path("corpus"), folders);
     size_t count = 0;
     for (size_t i = 0; i < files->len; i++) {
         input in;

@@ -1,6 +1,5 @@
 #include "cli/fuzz/summary.h"
 
-#include "cli/fuzz/engine.h"
 #include "cli/plugin.h"
 #include "cli/system/files.h"
 #include "cli/system/status.h"

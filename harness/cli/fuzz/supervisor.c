@@ -1,5 +1,4 @@
-#include "cli/fuzz/supervisor.h"
-
+/* Starts a campaign's jobs, watches them, and stops them. */
 #include "cli/fuzz/findings.h"
 #include "cli/fuzz/summary.h"
 #include "cli/system/files.h"

@@ -160,6 +160,17 @@ GPtrArray *files_below(const char *parent, const char *const *folders) {
     return files;
 }
 
+GPtrArray *files_in(const char *parent, const char *const *folders) {
+    GPtrArray *found = g_ptr_array_new_with_free_func(g_free);
+    for (; *folders != NULL; folders++) {
+        const char *name = interned("%s/%s", parent, *folders);
+        if (file_exists(name)) {
+            files_list(name, found);
+        }
+    }
+    return found;
+}
+
 void folder_require_name(const char *name) {
     if (name[0] == '\0' || is_standard_stream(name)) {
         errx(EXIT_USAGE, "a folder's name cannot be %s",

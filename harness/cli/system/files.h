@@ -29,6 +29,8 @@ void file_probe(const char *name);
 /* Adds `name` if it is a file, or else the files below it, by name, without hidden files and
  * READMEs. Returns false, having said why, if some part cannot be read. */
 bool files_list(const char *name, GPtrArray *found);
+/* Likewise, for those folders of `parent` that exist. Their names end with a null. */
+GPtrArray *files_in(const char *parent, const char *const *folders);
 
 /* The files below those of the parent's folders that exist. `folders` ends with a null. */
 GPtrArray *files_below(const char *parent, const char *const *folders);
