@@ -1,6 +1,5 @@
 /* A command's options and operands, from a table. */
-#ifndef HARNESS_CLI_ARGUMENTS_H
-#define HARNESS_CLI_ARGUMENTS_H
+#pragma once
 
 #include "cli/trial/setup.h"
 
@@ -32,5 +31,3 @@ typedef struct usage {
 /* Returns the operands, which end with a null. Ends the tool after --help or a wrong call. Every
  * command takes --impl. */
 char **arguments_parse(int argc, char **argv, const usage *use);
-
-#endif

@@ -1,7 +1,6 @@
 /* The commands of the table in main.c. Each gets its own arguments, with "icfuzz NAME" as the
  * first, and returns an exit status. */
-#ifndef HARNESS_CLI_COMMANDS_H
-#define HARNESS_CLI_COMMANDS_H
+#pragma once
 
 #include "cli/system/status.h"
 
@@ -16,5 +15,3 @@ int command_conform(int argc, char **argv);
 int command_decode(int argc, char **argv);
 int command_encode(int argc, char **argv);
 int command_vocabulary(int argc, char **argv);
-
-#endif

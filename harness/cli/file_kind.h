@@ -1,6 +1,5 @@
 /* What a file is, going by its contents; and so whether an output may take its place. */
-#ifndef HARNESS_CLI_FILE_KIND_H
-#define HARNESS_CLI_FILE_KIND_H
+#pragma once
 
 #include "cli/system/text.h"
 
@@ -27,5 +26,3 @@ bool file_is_from_engine(const char *name, const GString *contents);
 void output_require(const char *name, file_kind kind, const char *input);
 /* Only the first of those checks. */
 void output_require_writable(const char *name);
-
-#endif

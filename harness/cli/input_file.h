@@ -1,7 +1,6 @@
 /* Inputs as users keep them. A `.ic` file is always a scenario, and so is any other text, unless an
  * engine has named it. The rest is read as a target would read it. */
-#ifndef HARNESS_CLI_INPUT_FILE_H
-#define HARNESS_CLI_INPUT_FILE_H
+#pragma once
 
 #include "cli/file_kind.h"
 #include "frontend/input/text.h"
@@ -28,5 +27,3 @@ GString *input_contents(const input *in, file_kind kind, const char *comment);
 void input_file_save(const char *name, const input *in, file_kind kind, const char *comment);
 /* A checksum of the binary form, so two files that mean the same get the same name. */
 char *input_name(const input *in);
-
-#endif

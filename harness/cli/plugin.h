@@ -1,8 +1,7 @@
 /* Where the tool's other parts are, in a build tree or an installation; and `--impl DIR`. The tool
  * is linked with one implementation's names, so for another it builds a whole tree around that one,
  * and hands the same arguments to the tool in that tree. */
-#ifndef HARNESS_CLI_PLUGIN_H
-#define HARNESS_CLI_PLUGIN_H
+#pragma once
 
 #include <argp.h>
 #include <stdbool.h>
@@ -21,5 +20,3 @@ const char *plugin_folder(void);
 const char *program_path(const char *engine, const char *sanitizer, const char *name);
 /* Something under share/icfuzz. */
 const char *shared_path(const char *name);
-
-#endif

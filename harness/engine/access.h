@@ -1,7 +1,6 @@
 /* The one place where shared memory is read and written, for hooks and for generated code alike.
  * The sanitizers see each access as if the code at the thread's pc had made it. */
-#ifndef HARNESS_ENGINE_ACCESS_H
-#define HARNESS_ENGINE_ACCESS_H
+#pragma once
 
 #include "engine/engine.h"
 
@@ -43,5 +42,3 @@ static inline void write_bytes(void *at, size_t size, uint64_t value) {
         ((volatile uint8_t *)at)[i] = (uint8_t)(value >> 8 * i);
     }
 }
-
-#endif

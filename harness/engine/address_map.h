@@ -4,8 +4,7 @@
  * The base lies below where Linux loads programs, and in a range that AddressSanitizer,
  * ThreadSanitizer and MemorySanitizer all leave to the application. Its upper half is not zero, so
  * a pointer that is torn or cut to 32 bits is a wrong one. */
-#ifndef HARNESS_ENGINE_ADDRESS_MAP_H
-#define HARNESS_ENGINE_ADDRESS_MAP_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -30,5 +29,3 @@ void *address_map_file(uintptr_t address, size_t size, int protection, int file,
 
 /* The system refused something that the harness cannot do without. Exits with status 3. */
 _Noreturn void setup_failure(const char *what);
-
-#endif

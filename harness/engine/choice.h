@@ -1,7 +1,6 @@
 /* Whatever could go more than one way in a run is put to `choose`, which answers from the records
  * alone. So replay, shrinking and exploring need no case for each kind of choice. */
-#ifndef HARNESS_ENGINE_CHOICE_H
-#define HARNESS_ENGINE_CHOICE_H
+#pragma once
 
 #include "engine/engine.h"
 
@@ -35,5 +34,3 @@ AT_EVERY_POINT static inline uint32_t choose(logical_thread *t, question asked, 
         return true;
     }
 }
-
-#endif

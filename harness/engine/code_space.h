@@ -1,7 +1,6 @@
 /* The memory behind ic_code_map, and which parts of it are live. Mapping costs more than many
  * inputs do, so a process keeps one space, and resets what an input touched. */
-#ifndef HARNESS_ENGINE_CODE_SPACE_H
-#define HARNESS_ENGINE_CODE_SPACE_H
+#pragma once
 
 #include "engine/address_map.h"
 
@@ -66,5 +65,3 @@ static inline const code_granule *code_space_granule(const code_space *code, uin
 static inline bool code_space_is_live(const code_space *code, uintptr_t address) {
     return is_code_address(address) && code_space_granule(code, address)->live;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* The engine's state: logical threads, their memory, and who listens to what they do. It knows no
  * protocol. Its memory is at fixed addresses, so a process has one. */
-#ifndef HARNESS_ENGINE_ENGINE_H
-#define HARNESS_ENGINE_ENGINE_H
+#pragma once
 
 #include "engine/code_space.h"
 #include "engine/event.h"
@@ -137,5 +136,3 @@ AT_EVERY_POINT static inline void emit(const logical_thread *t, event happened) 
         s->hear(s->context, &happened);
     }
 }
-
-#endif

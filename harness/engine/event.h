@@ -1,6 +1,5 @@
 /* Everything that happens in a run is an event. Oracles, feedback and the journal are listeners. */
-#ifndef HARNESS_ENGINE_EVENT_H
-#define HARNESS_ENGINE_EVENT_H
+#pragma once
 
 #include "engine/script.h"
 
@@ -64,5 +63,3 @@ typedef struct run_finding {
     const char *observed;
     const char *at; /* what it is about, or "" */
 } run_finding;
-
-#endif

@@ -1,6 +1,5 @@
 /* Stacks that are switched by hand, with the sanitizers kept informed. */
-#ifndef HARNESS_ENGINE_FIBER_H
-#define HARNESS_ENGINE_FIBER_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -32,5 +31,3 @@ void fiber_start(fiber *f, void (*body)(void *), void *argument);
 /* Runs the fiber until it yields. */
 void fiber_resume(fiber *f);
 void fiber_yield(fiber *f);
-
-#endif

@@ -1,6 +1,5 @@
 /* FNV-1a, a word or a byte at a time. Signatures' hashes are public, so it must stay as it is. */
-#ifndef HARNESS_ENGINE_HASH_H
-#define HARNESS_ENGINE_HASH_H
+#pragma once
 
 #include <stdint.h>
 
@@ -15,5 +14,3 @@ static inline uint64_t hash_text(const char *text) {
     }
     return hash;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* The heap behind ic_alloc and the host's objects. Nothing is reused within an input, and the
  * layout depends on the input alone, so a stale pointer always leads to the block it once named. */
-#ifndef HARNESS_ENGINE_HEAP_H
-#define HARNESS_ENGINE_HEAP_H
+#pragma once
 
 #include "engine/address_map.h"
 
@@ -63,5 +62,3 @@ static inline heap_block *heap_find(checked_heap *heap, uintptr_t address) {
     uint32_t entry = offset != SIZE_MAX ? heap->block_of[offset / HEAP_GRANULE] : 0;
     return entry != 0 ? &heap->blocks[entry - 1] : NULL;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* A run's events, kept in memory that another process can read even after a crash. */
-#ifndef HARNESS_ENGINE_JOURNAL_H
-#define HARNESS_ENGINE_JOURNAL_H
+#pragma once
 
 #include "engine/event.h"
 
@@ -66,5 +65,3 @@ run_finding journal_finding(const journal_entry *entry);
 /* Makes each counted stop that was reached the named stop that parks in the same place. The
  * records are those that were run. */
 void journal_name_stops(const run_journal *journal, record *records);
-
-#endif

@@ -1,6 +1,5 @@
 /* The lives of blocks and blobs, and the checks that nothing touches one outside its life. */
-#ifndef HARNESS_ENGINE_MEMORY_H
-#define HARNESS_ENGINE_MEMORY_H
+#pragma once
 
 #include "engine/engine.h"
 
@@ -27,5 +26,3 @@ static inline bool memory_check_data(logical_thread *t, uintptr_t address, size_
     }
     return block != NULL && address + size <= block->start + block->size;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Tells AddressSanitizer about memory that the harness manages itself. */
-#ifndef HARNESS_ENGINE_POISON_H
-#define HARNESS_ENGINE_POISON_H
+#pragma once
 
 #include <sanitizer/asan_interface.h>
 #include <stdbool.h>
@@ -38,5 +37,3 @@ static inline void asan_check(const void *start, size_t size, bool writes) {
         checkers[writes][__builtin_ctzl(size)](start);
     }
 }
-
-#endif

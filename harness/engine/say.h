@@ -1,10 +1,7 @@
 /* Phrases for reports. Each lives in a ring of buffers, long enough to build one report. Nothing
  * here allocates: a sanitizer that is reporting may hold its allocator's locks. */
-#ifndef HARNESS_ENGINE_SAY_H
-#define HARNESS_ENGINE_SAY_H
+#pragma once
 
 __attribute__((format(printf, 1, 2))) const char *say(const char *format, ...);
 /* Fit for a signature: anything but a letter or digit becomes a hyphen. */
 const char *say_as_word(const char *phrase);
-
-#endif

@@ -1,7 +1,6 @@
 /* Decides which logical thread runs. Fibers serve the interleaved target and, by heeding no stop,
  * the sequential one. */
-#ifndef HARNESS_ENGINE_SCHEDULER_H
-#define HARNESS_ENGINE_SCHEDULER_H
+#pragma once
 
 #include "engine/engine.h"
 
@@ -57,5 +56,3 @@ static inline thread_status status_of(const logical_thread *t) {
 /* Between records: if the thread waits for a lock, returns that lock, and makes the thread wait for
  * a record instead. */
 const ic_lock *scheduler_park_before_lock(logical_thread *t);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the engine is given to run: records, and a way to perform the operation that each names. */
-#ifndef HARNESS_ENGINE_SCRIPT_H
-#define HARNESS_ENGINE_SCRIPT_H
+#pragma once
 
 #include <icfuzz/contract.h>
 
@@ -69,5 +68,3 @@ typedef struct script {
     const char *const *thread_names;
     const char *(*point_name)(void *context, point_id point); /* null if there is no such point */
 } script;
-
-#endif

@@ -1,7 +1,6 @@
 /* What ThreadSanitizer is told. The harness is built without it, and must add no happens-before
  * edge between logical threads, which would hide races, and no access, which would invent them. */
-#ifndef HARNESS_ENGINE_TSAN_H
-#define HARNESS_ENGINE_TSAN_H
+#pragma once
 
 #include <sanitizer/tsan_interface.h>
 #include <stdint.h>
@@ -61,5 +60,3 @@ static inline void tsan_return(void) {
         __tsan_func_exit();
     }
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The run in progress: an input's records, performed on an implementation's VM by the engine. */
-#ifndef HARNESS_FRONTEND_CONTEXT_H
-#define HARNESS_FRONTEND_CONTEXT_H
+#pragma once
 
 #include "engine/engine.h"
 #include "frontend/events.h"
@@ -75,5 +74,3 @@ run_outcome run_input(run_context *run, const input *in, const run_options *opti
  * last, then runs a safepoint, so that whatever was deferred is done under the oracles. */
 void perform_record(void *context, const record *r);
 void perform_wind_down(void *context);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the front end adds to the engine's events. */
-#ifndef HARNESS_FRONTEND_EVENTS_H
-#define HARNESS_FRONTEND_EVENTS_H
+#pragma once
 
 #include "engine/event.h"
 
@@ -24,5 +23,3 @@ enum {
 
     FRONTEND_EVENT_KINDS
 };
-
-#endif

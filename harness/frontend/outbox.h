@@ -1,8 +1,7 @@
 /* What a fuzz target tells the tool beyond its totals, in memory that they share: the file that
  * ICFUZZ_OUTBOX names. So the tool has the failing input however the target ends, even by _exit(0),
  * and whether or not the engine could save it. */
-#ifndef HARNESS_FRONTEND_OUTBOX_H
-#define HARNESS_FRONTEND_OUTBOX_H
+#pragma once
 
 #include "frontend/input/input.h"
 
@@ -50,5 +49,3 @@ outbox *outbox_map(const char *path);
 void outbox_begin(outbox *box, const input *in);
 /* `signature` is null if the input passed. */
 void outbox_end(outbox *box, const char *signature);
-
-#endif

@@ -1,6 +1,5 @@
 /* Findings, and the phrases they are told in. */
-#ifndef HARNESS_FRONTEND_REPORT_H
-#define HARNESS_FRONTEND_REPORT_H
+#pragma once
 
 #include "frontend/context.h"
 
@@ -34,5 +33,3 @@ void report_conclude(void *context, const event *happened);
 const char *say_thread(uint32_t thread);
 const char *say_nmethod(uint32_t nmethod);
 const char *say_site(uint32_t nmethod, uint32_t site);
-
-#endif

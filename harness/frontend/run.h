@@ -1,6 +1,5 @@
 /* How an input is to be run, and what comes of it. */
-#ifndef HARNESS_FRONTEND_RUN_H
-#define HARNESS_FRONTEND_RUN_H
+#pragma once
 
 #include "frontend/input/input.h"
 
@@ -54,5 +53,3 @@ typedef struct run_outcome {
 
 /* Whether the implementation keeps to the contract's form; if not, says why on standard error. */
 bool run_accepts(const ic_impl *impl);
-
-#endif

@@ -1,7 +1,6 @@
 /* Running totals of a process. A target keeps them in the file that ICFUZZ_STATS names, if any, so
  * that the tool can watch without the target making a system call. One writer to a file. */
-#ifndef HARNESS_FRONTEND_STATS_H
-#define HARNESS_FRONTEND_STATS_H
+#pragma once
 
 #include "frontend/input/vocabulary.h"
 
@@ -48,5 +47,3 @@ typedef struct stats {
 
 /* Goes on from what the file holds, creating it if need be. Null, with errno, if it cannot. */
 stats *stats_map(const char *path);
-
-#endif

@@ -1,7 +1,6 @@
 /* The host: the universe's classes and methods as real objects, through their redefinitions and the
  * deaths of their loaders. A loader that dies is at once replaced by a fresh one in its slot. */
-#ifndef HARNESS_FRONTEND_WORLD_H
-#define HARNESS_FRONTEND_WORLD_H
+#pragma once
 
 #include "engine/heap.h"
 #include "frontend/input/input.h"
@@ -65,5 +64,3 @@ bool world_is_dead(const host_world *world, uint64_t metadata);
 void world_free_dead_metadata(host_world *world);
 /* After an operation is done. One that left the host out would pass, since nothing would die. */
 void world_check_told(host_world *world, ic_op_kind kind, const ic_op *op);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the model of JDK 17 adds to the events. There are none of these on real threads. */
-#ifndef HARNESS_MODEL_EVENTS_H
-#define HARNESS_MODEL_EVENTS_H
+#pragma once
 
 #include "frontend/events.h"
 
@@ -24,5 +23,3 @@ typedef enum note_kind {
     NOTE_HOLDER,
     NOTE_STUB,
 } note_kind;
-
-#endif

@@ -1,7 +1,6 @@
 /* The numbered invariants of docs/hotspot.md, checked from the steps and views of the
  * implementation under test alone. 1 and 2 are the safety oracle's. */
-#ifndef HARNESS_MODEL_INVARIANTS_H
-#define HARNESS_MODEL_INVARIANTS_H
+#pragma once
 
 #include "model/state.h"
 
@@ -20,5 +19,3 @@ void check_sites_released(model *m, uint32_t nmethod);
 void check_survivors(model *m);
 void check_nmethod_step(model *m, const ic_step *step, const snapshot_delta *delta);
 void check_safepoint_step(model *m, const ic_step *step);
-
-#endif

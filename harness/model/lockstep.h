@@ -4,8 +4,7 @@
  * on until it has taken one, and the two must be the same. When the leader returns, so must the
  * coroutine. A step that is missing, extra or out of place therefore cannot pass, whatever the
  * schedule. */
-#ifndef HARNESS_MODEL_LOCKSTEP_H
-#define HARNESS_MODEL_LOCKSTEP_H
+#pragma once
 
 #include "model/progress.h"
 
@@ -31,5 +30,3 @@ void lockstep_finish(lockstep_state *l);
 /* These are for while the run is at ORACLE_ALL, and the thread is watching. */
 void lockstep_step(lockstep_state *l, const ic_step *step);
 void lockstep_end(lockstep_state *l, const ic_result *result);
-
-#endif

@@ -1,6 +1,5 @@
 /* Words for the things of the protocol, as reports and the journal tell them. */
-#ifndef HARNESS_MODEL_NAMES_H
-#define HARNESS_MODEL_NAMES_H
+#pragma once
 
 #include "model/snapshot.h"
 
@@ -20,5 +19,3 @@ const char *say_nmethod_view(const run_context *run, const ic_nmethod_view *view
 const char *say_result(const run_context *run, ic_op_kind kind, const ic_result *result);
 /* It starts with a space. */
 const char *say_loaders(uint64_t bits);
-
-#endif

@@ -1,10 +1,7 @@
 /* Journal entries for steps, and for what each did to sites, stubs, holders and nmethods. */
-#ifndef HARNESS_MODEL_NARRATE_H
-#define HARNESS_MODEL_NARRATE_H
+#pragma once
 
 #include "model/state.h"
 
 void narrate_step(model *m, const ic_step *step, const snapshot_delta *delta, milestone transition);
 void narrate_free(model *m, uintptr_t block);
-
-#endif

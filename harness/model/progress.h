@@ -1,7 +1,6 @@
 /* How far each thread has got in its operation, as told by its steps. The oracles see a
  * step before this does, so to them it holds what was true just before that step. */
-#ifndef HARNESS_MODEL_PROGRESS_H
-#define HARNESS_MODEL_PROGRESS_H
+#pragma once
 
 #include "frontend/context.h"
 
@@ -60,5 +59,3 @@ static inline bool progress_shows_exhaustion(const vm_progress *p, const ic_step
     return own_progress(p)->reserving.kind == IC_STEP_RESERVE_STUB &&
            step->kind != IC_STEP_SET_SITE;
 }
-
-#endif

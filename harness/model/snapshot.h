@@ -3,8 +3,7 @@
  * Decoding every site after every operation would cost more than the operations. So a part is read
  * again when a step or a code store has touched it, and everything when code dies and at the end.
  */
-#ifndef HARNESS_MODEL_SNAPSHOT_H
-#define HARNESS_MODEL_SNAPSHOT_H
+#pragma once
 
 #include "frontend/context.h"
 #include "frontend/input/universe.h"
@@ -102,5 +101,3 @@ static inline uint32_t target_of(ic_pair pair) {
 }
 
 site_state state_of(ic_pair effective);
-
-#endif

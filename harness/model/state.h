@@ -1,6 +1,5 @@
 /* All that the oracles keep during a run, and the checks that model.c makes with it. */
-#ifndef HARNESS_MODEL_STATE_H
-#define HARNESS_MODEL_STATE_H
+#pragma once
 
 #include "frontend/report.h"
 #include "model/events.h"
@@ -36,5 +35,3 @@ void step_locks_check(model *m, const ic_step *step);
 /* Returns the numbered transition that the step made, or MILESTONE_COUNT. */
 milestone milestones_of_step(model *m, const ic_step *step, const snapshot_delta *delta);
 event_listener expectations_check; /* between records; its context is the model */
-
-#endif

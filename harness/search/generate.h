@@ -3,8 +3,7 @@
  * A random record mostly names a slot with nothing in it. So the generator keeps a rough picture of
  * what the records so far have done, and each of its runs has a few favourite operations, sites and
  * classes, so that things collide. The picture may be wrong: that only wastes a record. */
-#ifndef HARNESS_SEARCH_GENERATE_H
-#define HARNESS_SEARCH_GENERATE_H
+#pragma once
 
 #include "search/survey.h"
 
@@ -56,5 +55,3 @@ record generator_next(generator *g);
 /* A whole input. */
 void generate_input(input *in, const run_survey *survey, const ic_impl *impl, bool stops,
                     rng *dice);
-
-#endif

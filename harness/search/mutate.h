@@ -1,6 +1,5 @@
 /* The structure-aware mutator, free of any engine. Its output is always a binary input. */
-#ifndef HARNESS_SEARCH_MUTATE_H
-#define HARNESS_SEARCH_MUTATE_H
+#pragma once
 
 #include "search/mutations.h"
 
@@ -8,5 +7,3 @@
 size_t mutate_bytes(uint8_t *bytes, size_t size, size_t room, const mutate_options *options);
 size_t mutate_splice(uint8_t *bytes, size_t size, size_t room, const uint8_t *other,
                      size_t other_size, const mutate_options *options);
-
-#endif

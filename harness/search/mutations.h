@@ -1,6 +1,5 @@
 /* The ways in which an input can be changed. mutate.c decides which input, and when. */
-#ifndef HARNESS_SEARCH_MUTATIONS_H
-#define HARNESS_SEARCH_MUTATIONS_H
+#pragma once
 
 #include "search/search.h"
 
@@ -25,5 +24,3 @@ void mutation_start_afresh(mutation *m);
 void mutation_add_preemption(mutation *m);
 void mutation_play_out(mutation *m);
 void mutation_splice(mutation *m, const input *donor);
-
-#endif

@@ -2,8 +2,7 @@
  * aiming at freed code. Such a state is often legal, and one record or one stop away from harm. An
  * engine gives it no more time than any of the thousand other inputs in its corpus, so the mutator
  * goes back to the rarest of them by itself. */
-#ifndef HARNESS_SEARCH_NEAR_MISSES_H
-#define HARNESS_SEARCH_NEAR_MISSES_H
+#pragma once
 
 #include "search/survey.h"
 
@@ -46,5 +45,3 @@ void near_misses_finish(near_misses *all, const input *in);
 
 /* Replaces the input, unless none is kept. */
 void near_miss_take(near_misses *all, input *in, rng *dice);
-
-#endif

@@ -1,8 +1,7 @@
 /* Picks a race to try, from the trace of a run: two records on different threads that touch the
  * same word, one of them writing. Parking the first beside its access and running the second then
  * is far likelier to matter than a stop placed anywhere. */
-#ifndef HARNESS_SEARCH_RACE_H
-#define HARNESS_SEARCH_RACE_H
+#pragma once
 
 #include "search/survey.h"
 
@@ -20,5 +19,3 @@ typedef struct race {
 } race;
 
 race race_choose(race_tries *tries, const input *in, const survey_trace *trace, rng *dice);
-
-#endif

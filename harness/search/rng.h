@@ -1,6 +1,5 @@
 /* SplitMix64. libc's generators are slower, or keep their state where the engines share it. */
-#ifndef HARNESS_SEARCH_RNG_H
-#define HARNESS_SEARCH_RNG_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -34,5 +33,3 @@ static inline bool rng_percent(rng *r, unsigned percent) {
 static inline uint32_t rng_small(rng *r, size_t limit) {
     return rng_below(r, rng_below(r, limit) + 1);
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* What a fuzzing process has learnt from its runs. It shapes only which inputs are tried, never a
  * verdict. A mutator outside the target's process has one that stays empty. */
-#ifndef HARNESS_SEARCH_SEARCH_H
-#define HARNESS_SEARCH_SEARCH_H
+#pragma once
 
 #include "frontend/run.h"
 #include "search/feedback/feedback.h"
@@ -31,5 +30,3 @@ typedef struct search_state {
 
 /* For the options of the runs to learn from. It does nothing on real threads. */
 run_observer search_observer(search_state *search);
-
-#endif

@@ -1,7 +1,6 @@
 /* What runs have shown of where threads go and what they touch, so that the mutator can put stops
  * where they will be reached. With an empty survey it falls back on counted stops. */
-#ifndef HARNESS_SEARCH_SURVEY_H
-#define HARNESS_SEARCH_SURVEY_H
+#pragma once
 
 #include "engine/code_space.h"
 #include "engine/heap.h"
@@ -80,5 +79,3 @@ static inline void survey_access(survey_trace *trace, uint32_t record_number, ui
         trace->arrivals[last].writes = writes;
     }
 }
-
-#endif

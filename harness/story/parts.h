@@ -1,6 +1,5 @@
 /* What the files of this folder share. A moment is known by its index, which is also its time. */
-#ifndef HARNESS_STORY_PARTS_H
-#define HARNESS_STORY_PARTS_H
+#pragma once
 
 #include "engine/code_space.h"
 #include "frontend/report.h"
@@ -146,5 +145,3 @@ void cite(story *s, int index);
 
 const char *glossary(const story *s); /* a line for each term that the rows use */
 int row_lines(const story *s, const row *r);
-
-#endif

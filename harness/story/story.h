@@ -1,7 +1,6 @@
 /* Tells a run from its journal: the cause of its finding first, then what happened. The cause is
  * found from events and by experiment, with no knowledge of any protocol. */
-#ifndef HARNESS_STORY_STORY_H
-#define HARNESS_STORY_STORY_H
+#pragma once
 
 #include "engine/journal.h"
 #include "frontend/run.h"
@@ -56,5 +55,3 @@ void story_print_trace(FILE *out, const story *s);
 void story_compose(story *s, const story_request *asked);
 void story_print_text(FILE *out, const story *s);
 void story_write_page(GString *page, const story *s);
-
-#endif

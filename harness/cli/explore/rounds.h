@@ -1,7 +1,6 @@
 /* Runs the search in worker processes, in one round for each number of preemptions. So the first
  * failure found has as few as any. */
-#ifndef HARNESS_CLI_EXPLORE_ROUNDS_H
-#define HARNESS_CLI_EXPLORE_ROUNDS_H
+#pragma once
 
 #include "cli/trial/setup.h"
 #include "search/explore/explore.h"
@@ -52,5 +51,3 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(tally, tally_clear)
 
 /* Sorts the end states, and prints what they share and then what sets each apart. */
 void states_print(GArray *states, size_t most);
-
-#endif

@@ -1,6 +1,5 @@
 /* One run of `icfuzz fuzz`. */
-#ifndef HARNESS_CLI_FUZZ_CAMPAIGN_H
-#define HARNESS_CLI_FUZZ_CAMPAIGN_H
+#pragma once
 
 #include "cli/fuzz/job.h"
 #include "cli/fuzz/pool.h"
@@ -114,5 +113,3 @@ extern const engine afl_engine;
 double afl_stability(const campaign *c, const job *j);
 /* The target and the flags that any run of libFuzzer on this setup has. */
 launch libfuzzer_launch(const setup *on);
-
-#endif

@@ -1,7 +1,6 @@
 /* A campaign's failing inputs. OUT/findings/ gets a few for each signature, OUT/minimized/ the
  * smallest as text, and OUT/reports/ what it prints. No file of an earlier run is replaced. */
-#ifndef HARNESS_CLI_FUZZ_FINDINGS_H
-#define HARNESS_CLI_FUZZ_FINDINGS_H
+#pragma once
 
 #include "cli/fuzz/campaign.h"
 
@@ -23,5 +22,3 @@ void findings_minimize(campaign *c);
 
 /* `fuzzed` is the path of the run that failed. If it is empty, two replays are compared. */
 const char *divergence(workers *crew, const input *in, const setup *how, const run_path *fuzzed);
-
-#endif

@@ -1,7 +1,6 @@
 /* A job is one engine process on one setup, started again if a finding ends it and the run is to
  * keep going. */
-#ifndef HARNESS_CLI_FUZZ_JOB_H
-#define HARNESS_CLI_FUZZ_JOB_H
+#pragma once
 
 #include "cli/system/process.h"
 #include "cli/trial/trial.h"
@@ -38,5 +37,3 @@ bool job_reap(job *j);
 void job_tend(job *j);
 /* The end of what its latest process has printed, to free. */
 char *job_log_tail(const job *j);
-
-#endif

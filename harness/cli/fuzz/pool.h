@@ -2,8 +2,7 @@
  * and what the engines add is copied to the kept corpus. So no engine reads a scenario as bytes, or
  * deletes or half writes a user's file, and a failing input can leave the pool while it stays in
  * the corpus. */
-#ifndef HARNESS_CLI_FUZZ_POOL_H
-#define HARNESS_CLI_FUZZ_POOL_H
+#pragma once
 
 #include "cli/input_file.h"
 
@@ -40,5 +39,3 @@ void pool_remove(pool *p, const input *in);
 void pool_harvest(pool *p, const char *engine_folder, const char *corpus);
 /* Deletes the copies of inputs that the engine has since replaced by smaller ones. */
 void pool_drop_superseded(pool *p);
-
-#endif

@@ -1,6 +1,5 @@
 /* What a campaign tells the user: a status line, a summary, and the same as OUT/summary.json. */
-#ifndef HARNESS_CLI_FUZZ_SUMMARY_H
-#define HARNESS_CLI_FUZZ_SUMMARY_H
+#pragma once
 
 #include "cli/fuzz/campaign.h"
 
@@ -10,5 +9,3 @@ void summary_check_tested(campaign *c);
 int summary_exit_status(const campaign *c);
 void summary_save(const campaign *c);
 void summary_print(const campaign *c);
-
-#endif

@@ -1,6 +1,5 @@
 /* Reading, writing and listing files. The name "-" means standard input or output. */
-#ifndef HARNESS_CLI_SYSTEM_FILES_H
-#define HARNESS_CLI_SYSTEM_FILES_H
+#pragma once
 
 #include "cli/system/text.h"
 
@@ -40,5 +39,3 @@ void folder_require_name(const char *name);
 /* Makes its parents too, or ends the tool. */
 void folder_make(const char *name);
 void folder_remove(const char *name);
-
-#endif

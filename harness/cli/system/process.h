@@ -1,7 +1,6 @@
 /* Child processes, the scratch folder, interruption and time. However the tool ends, SIGKILL
  * included, its children end and the scratch folder goes. Ctrl-Z suspends the children too. */
-#ifndef HARNESS_CLI_SYSTEM_PROCESS_H
-#define HARNESS_CLI_SYSTEM_PROCESS_H
+#pragma once
 
 #include "cli/system/text.h"
 
@@ -57,5 +56,3 @@ typedef struct watchdog {
 
 /* For how many seconds `progress` has been seen to stay the same. Call it many times a second. */
 double watchdog_look(watchdog *w, uint64_t progress);
-
-#endif

@@ -1,6 +1,5 @@
 /* The tool's exit statuses. Where several apply, the highest is given. */
-#ifndef HARNESS_CLI_SYSTEM_STATUS_H
-#define HARNESS_CLI_SYSTEM_STATUS_H
+#pragma once
 
 enum {
     EXIT_CLEAN = 0,
@@ -8,5 +7,3 @@ enum {
     EXIT_USAGE = 2,  /* a wrong call, or unreadable input */
     EXIT_BROKEN = 3, /* the run itself failed */
 };
-
-#endif

@@ -1,6 +1,5 @@
 /* Making strings, and keeping a user's text from acting as anything but text. */
-#ifndef HARNESS_CLI_SYSTEM_TEXT_H
-#define HARNESS_CLI_SYSTEM_TEXT_H
+#pragma once
 
 #include <glib.h>
 #include <jansson.h>
@@ -29,5 +28,3 @@ json_t *json_text(const char *text);
 json_t *json_texts(const GPtrArray *texts);
 /* Takes the value, and returns it as lines of printable ASCII. */
 GString *json_lines(json_t *value);
-
-#endif

@@ -1,6 +1,5 @@
 /* A setup is one way to run inputs: a target, a sanitizer and an oracle level. */
-#ifndef HARNESS_CLI_TRIAL_SETUP_H
-#define HARNESS_CLI_TRIAL_SETUP_H
+#pragma once
 
 #include "cli/system/text.h"
 #include "frontend/run.h"
@@ -64,5 +63,3 @@ const char *setup_command(const char *command, const char *file, bool binary, co
 
 /* What to tell the user beside any result of the threads target. */
 extern const char threads_caveat[];
-
-#endif

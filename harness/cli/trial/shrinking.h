@@ -1,6 +1,5 @@
 /* Shrinks a failing input by trying candidates in a worker. */
-#ifndef HARNESS_CLI_TRIAL_SHRINKING_H
-#define HARNESS_CLI_TRIAL_SHRINKING_H
+#pragma once
 
 #include "cli/trial/trial.h"
 #include "search/shrink/shrink.h"
@@ -10,5 +9,3 @@
 size_t shrinking_run(workers *crew, input *in, const verdict *failure, shrink_method *method);
 /* For the top of a minimised scenario. */
 const char *shrinking_comment(const verdict *failure);
-
-#endif

@@ -1,6 +1,5 @@
 /* Naming a failure. The harness names what it sees; the tool names the rest. */
-#ifndef HARNESS_CLI_TRIAL_SIGNATURE_H
-#define HARNESS_CLI_TRIAL_SIGNATURE_H
+#pragma once
 
 #include "cli/system/text.h"
 
@@ -20,5 +19,3 @@ bool signature_is_limit(const char *signature);
 bool death_is_no_finding(int wait_status, const char *output);
 /* Prints the output of such a process, or of one that died at start-up, with any advice. */
 void death_explain(int wait_status, const char *output);
-
-#endif

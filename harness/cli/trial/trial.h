@@ -1,6 +1,5 @@
 /* Runs an input in a worker process, where a failure cannot take the tool with it. */
-#ifndef HARNESS_CLI_TRIAL_TRIAL_H
-#define HARNESS_CLI_TRIAL_TRIAL_H
+#pragma once
 
 #include "cli/trial/setup.h"
 #include "cli/trial/signature.h"
@@ -57,5 +56,3 @@ verdict trial_until_failure(workers *crew, const input *in, const setups *choice
 
 /* For a failure that the harness did not see: `output`, then a report of the same kind as its. */
 char *trial_silent_report(const char *output, const input *in, const char *signature);
-
-#endif

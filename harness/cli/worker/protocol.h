@@ -7,8 +7,7 @@
  *
  * `worker explore` instead does one share of a search, in an `exploration` that it maps, and exits.
  */
-#ifndef HARNESS_CLI_WORKER_PROTOCOL_H
-#define HARNESS_CLI_WORKER_PROTOCOL_H
+#pragma once
 
 #include "frontend/run.h"
 
@@ -46,5 +45,3 @@ typedef struct worker_reply {
     int wait_status;     /* of ENDED */
     uint64_t trace_hash; /* of PASSED */
 } worker_reply;
-
-#endif

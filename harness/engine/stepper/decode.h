@@ -1,7 +1,6 @@
 /* Decodes the integer instructions that dispatch code ordinarily uses. A general decoder takes some
  * 250 ns an instruction, which would be most of the cost of a call. */
-#ifndef HARNESS_ENGINE_STEPPER_DECODE_H
-#define HARNESS_ENGINE_STEPPER_DECODE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -77,5 +76,3 @@ typedef struct x86_instruction {
 
 /* Returns false for an instruction that is unknown, or longer than `size`. */
 bool x86_decode(const uint8_t *bytes, size_t size, x86_instruction *out);
-
-#endif

@@ -1,6 +1,5 @@
 /* What each decoded instruction does to the registers and, through a bus, to memory. */
-#ifndef HARNESS_ENGINE_STEPPER_EXECUTE_H
-#define HARNESS_ENGINE_STEPPER_EXECUTE_H
+#pragma once
 
 #include "engine/stepper/decode.h"
 
@@ -18,5 +17,3 @@ typedef struct x86_cpu {
 
 /* The instruction is the one at cpu->rip, and is not ud2. */
 void x86_execute(x86_cpu *cpu, const x86_instruction *instruction);
-
-#endif

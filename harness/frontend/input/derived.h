@@ -1,6 +1,5 @@
 /* Files that are generated from the vocabulary. */
-#ifndef HARNESS_FRONTEND_INPUT_DERIVED_H
-#define HARNESS_FRONTEND_INPUT_DERIVED_H
+#pragma once
 
 #include <icfuzz/contract.h>
 
@@ -12,5 +11,3 @@ void derived_record_dictionary(FILE *out, const ic_impl *impl);
 void derived_scenario_dictionary(FILE *out, const ic_impl *impl);
 /* docs/vocabulary.md */
 void derived_reference_page(FILE *out, const ic_impl *impl);
-
-#endif

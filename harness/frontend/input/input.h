@@ -1,6 +1,5 @@
 /* A fuzz input, decoded. docs/scenarios.md describes its forms. */
-#ifndef HARNESS_FRONTEND_INPUT_INPUT_H
-#define HARNESS_FRONTEND_INPUT_INPUT_H
+#pragma once
 
 #include "frontend/input/vocabulary.h"
 
@@ -102,5 +101,3 @@ bool format2_is_claimed(const uint8_t *bytes, size_t size); /* or any later form
 bool format2_decode(input *in, const uint8_t *bytes, size_t size, const ic_impl *impl,
                     input_error *error);
 size_t format2_encode(const input *in, uint8_t *bytes, size_t room);
-
-#endif

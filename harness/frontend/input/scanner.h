@@ -1,6 +1,5 @@
 /* Cuts a scenario into lines and words, and words its errors. */
-#ifndef HARNESS_FRONTEND_INPUT_SCANNER_H
-#define HARNESS_FRONTEND_INPUT_SCANNER_H
+#pragma once
 
 #include "frontend/input/text.h"
 
@@ -27,5 +26,3 @@ bool scanner_take_number(scanner *s, unsigned least, unsigned most, unsigned *va
 
 /* Sets the error to "expected ..., found 'WORD'", and returns false. */
 __attribute__((format(printf, 2, 3))) bool scanner_expected(scanner *s, const char *format, ...);
-
-#endif

@@ -1,6 +1,5 @@
 /* The text form of an input: a scenario. */
-#ifndef HARNESS_FRONTEND_INPUT_TEXT_H
-#define HARNESS_FRONTEND_INPUT_TEXT_H
+#pragma once
 
 #include "frontend/input/input.h"
 
@@ -30,5 +29,3 @@ void text_print_expectation(FILE *out, const expectation *e);
  * as format 1. */
 bool text_or_binary(input *in, const uint8_t *bytes, size_t size, const ic_impl *impl,
                     input_error *error);
-
-#endif

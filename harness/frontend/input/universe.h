@@ -5,8 +5,7 @@
  *   loader L2                E extends A,  F extends E
  *
  * Every class implements I; C and D implement J. Saved inputs depend on all of this. */
-#ifndef HARNESS_FRONTEND_INPUT_UNIVERSE_H
-#define HARNESS_FRONTEND_INPUT_UNIVERSE_H
+#pragma once
 
 #include "frontend/input/vocabulary.h"
 
@@ -34,5 +33,3 @@ unsigned universe_callee(unsigned caller, site_slot site, unsigned klass);
 static inline bool site_is_direct(unsigned site) {
     return site >= SITE_OPTIMIZED;
 }
-
-#endif

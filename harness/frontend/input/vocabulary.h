@@ -1,7 +1,6 @@
 /* The tables that define the input language. The decoder, printer, parser, generator, dictionary
  * and reference page all derive from them. Saved inputs hold these numbers: never reuse one. */
-#ifndef HARNESS_FRONTEND_INPUT_VOCABULARY_H
-#define HARNESS_FRONTEND_INPUT_VOCABULARY_H
+#pragma once
 
 #include "engine/script.h"
 
@@ -248,5 +247,3 @@ form vocabulary_expectation(expectation_kind kind);
 const char *vocabulary_point(unsigned point, const ic_impl *impl);
 /* As in the contract, after IC_OP_. */
 const char *name_of_operation(ic_op_kind kind);
-
-#endif

@@ -1,6 +1,5 @@
 /* `icfuzz conform`: checks traces of a real JVM against the reference. See docs/hotspot.md. */
-#ifndef HARNESS_MODEL_CONFORM_CONFORM_H
-#define HARNESS_MODEL_CONFORM_CONFORM_H
+#pragma once
 
 #include <stddef.h>
 #include <stdio.h>
@@ -15,5 +14,3 @@ enum {
 /* Checks one trace that is in memory. The counts or the mismatch go to `out`, and what is wrong
  * with a malformed or empty trace to `errors`. */
 int conform_text(const char *name, const char *text, size_t size, FILE *out, FILE *errors);
-
-#endif

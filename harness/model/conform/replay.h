@@ -3,8 +3,7 @@
  * What the JVM was free to choose (the site, the callee, the class, the table index) is passed in.
  * The reference decides everything else, and holds all the state of the protocol. The records here
  * only tie the trace's ids to it, and remember lines that a later line must account for. */
-#ifndef HARNESS_MODEL_CONFORM_REPLAY_H
-#define HARNESS_MODEL_CONFORM_REPLAY_H
+#pragma once
 
 #include "engine/say.h"
 #include "model/conform/trace.h"
@@ -146,5 +145,3 @@ void replay_check_caller(jvm_replay *replay, const ref_site *site);
 void replay_retire_stub(jvm_replay *replay, uint32_t id);
 void replay_release_if_due(jvm_replay *replay);
 void require_buffer_emptied(jvm_replay *replay);
-
-#endif

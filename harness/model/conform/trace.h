@@ -1,6 +1,5 @@
 /* A parsed trace. recorder/tracefile.py describes the text. */
-#ifndef HARNESS_MODEL_CONFORM_TRACE_H
-#define HARNESS_MODEL_CONFORM_TRACE_H
+#pragma once
 
 #include <icfuzz/jdk17.h>
 
@@ -152,5 +151,3 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(jvm_trace, trace_clear)
 
 /* Fills in the last fields of each trace_ic. */
 void trace_find_overlaps(jvm_trace *trace);
-
-#endif

@@ -7,8 +7,7 @@
  * the middle of has one for each place that it could have in a serial order. When it ends, each
  * part of the state that no other operation wrote last must be as predicted, or as a legal race
  * leaves it. */
-#ifndef HARNESS_MODEL_OUTCOMES_OUTCOMES_H
-#define HARNESS_MODEL_OUTCOMES_OUTCOMES_H
+#pragma once
 
 #include "model/outcomes/picture.h"
 
@@ -112,5 +111,3 @@ static inline bool keeps_the_same(const host_world *world, ic_op_kind kind, uint
     return (kind != IC_OP_GC_PAUSE && kind != IC_OP_GC_MARK_END) ||
            ((kept ^ world->kept) & world->at_stake) == 0;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* A VM's state as plain data, with no trace of stubs, holders or locks. It is taken through the
  * views of either side, and the reference can be put into it. */
-#ifndef HARNESS_MODEL_OUTCOMES_PICTURE_H
-#define HARNESS_MODEL_OUTCOMES_PICTURE_H
+#pragma once
 
 #include "frontend/context.h"
 
@@ -43,5 +42,3 @@ static inline bool bindings_equal(ref_binding a, ref_binding b) {
 static inline bool header_is_alive(const ref_header *header) {
     return header->present && ref_is_alive(header->view.state);
 }
-
-#endif

@@ -3,8 +3,7 @@
  *
  * The text has one fact to a line. It holds no address, and no number of a stub or a holder, so two
  * runs end in the same state exactly if their texts are equal. */
-#ifndef HARNESS_SEARCH_EXPLORE_END_STATE_H
-#define HARNESS_SEARCH_EXPLORE_END_STATE_H
+#pragma once
 
 #include "frontend/run.h"
 
@@ -31,5 +30,3 @@ typedef struct end_watch {
 
 /* For a run in which each thread does what it does in `given`, which has no resumes. */
 void end_state_attach(end_watch *end, struct run_context *run, const input *given);
-
-#endif

@@ -1,7 +1,6 @@
 /* Runs every schedule of a scenario's operations that has a given number of preemptions.
  * docs/commands.md says which schedules there are. */
-#ifndef HARNESS_SEARCH_EXPLORE_EXPLORE_H
-#define HARNESS_SEARCH_EXPLORE_EXPLORE_H
+#pragma once
 
 #include "model/model.h"
 #include "search/explore/end_state.h"
@@ -46,5 +45,3 @@ typedef run_outcome explore_runner(model *m, const input *in, const run_options 
 
 /* `runner` is model_run, or wraps it. A finding ends the process, with its input in `schedule`. */
 void explore(exploration *e, model *m, const ic_impl *impl, explore_runner *runner);
-
-#endif

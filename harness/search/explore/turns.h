@@ -3,8 +3,7 @@
  *
  * Each turn is written as records at the end of the running input, which the ordinary scheduler
  * then obeys. So every schedule is an ordinary input, and the scheduler pays nothing for this. */
-#ifndef HARNESS_SEARCH_EXPLORE_TURNS_H
-#define HARNESS_SEARCH_EXPLORE_TURNS_H
+#pragma once
 
 #include "engine/engine.h"
 #include "frontend/input/input.h"
@@ -55,5 +54,3 @@ bool turns_have_room(const schedule_turns *s);
 void turn_begin(schedule_turns *s, uint32_t thread, uint32_t preempt_at);
 /* Returns false if it has added a record, because the turn is not over. */
 bool turn_is_over(schedule_turns *s, turn_result *result);
-
-#endif

@@ -1,6 +1,5 @@
 /* The table of features that libFuzzer reads, and what the files of this folder share. */
-#ifndef HARNESS_SEARCH_FEEDBACK_COUNTERS_H
-#define HARNESS_SEARCH_FEEDBACK_COUNTERS_H
+#pragma once
 
 #include "frontend/context.h"
 #include "model/events.h"
@@ -29,5 +28,3 @@ void count_near_miss(run_feedback *f, feature_family family, uint32_t a, uint32_
 void conflicts_attach(run_feedback *f);
 void lives_attach(run_feedback *f);
 void lock_order_attach(run_feedback *f);
-
-#endif

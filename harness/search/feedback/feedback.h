@@ -1,7 +1,6 @@
 /* Coverage of states and interleavings, for libFuzzer. Edge coverage cannot tell one schedule from
  * another, since most take the same edges. */
-#ifndef HARNESS_SEARCH_FEEDBACK_FEEDBACK_H
-#define HARNESS_SEARCH_FEEDBACK_FEEDBACK_H
+#pragma once
 
 #include "search/near_misses.h"
 
@@ -73,5 +72,3 @@ void feedback_attach(run_feedback *f, struct run_context *run, run_survey *surve
 /* After a run, makes libFuzzer see whether each edge was taken and not how often. With the counts,
  * the corpus is several times the size, and mostly longer copies of the same few inputs. */
 void feedback_flatten_edges(void);
-
-#endif

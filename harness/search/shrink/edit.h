@@ -1,6 +1,5 @@
 /* The small changes that the minimiser tries, and its measure of what is simpler. */
-#ifndef HARNESS_SEARCH_SHRINK_EDIT_H
-#define HARNESS_SEARCH_SHRINK_EDIT_H
+#pragma once
 
 #include "frontend/input/input.h"
 
@@ -37,5 +36,3 @@ void edit_apply(input *in, const edit *e, const ic_impl *impl);
 /* A strict order with no endless descent: fewer records, then fewer counted stops, stops and
  * threads, then lower numbers. */
 bool is_simpler(const input *a, const input *b);
-
-#endif

@@ -1,6 +1,5 @@
 /* The minimiser. It runs nothing itself: its caller says whether a candidate still fails. */
-#ifndef HARNESS_SEARCH_SHRINK_SHRINK_H
-#define HARNESS_SEARCH_SHRINK_SHRINK_H
+#pragma once
 
 #include "frontend/input/input.h"
 
@@ -33,5 +32,3 @@ typedef void shrink_method(shrinker *s);
 shrink_method shrink_records;
 /* Keeps every operation: it names the stops, and drops needless stops and resumes. */
 shrink_method shrink_schedule;
-
-#endif
