@@ -1,5 +1,6 @@
 """./build.sh coverage: what the checked-in corpus covers of each implementation."""
 
+import itertools
 import json
 import os
 import shutil
@@ -16,6 +17,7 @@ CORPORA = {
     "fuzz_sequential": ["sequential"],
     "fuzz_interleaved": ["scenarios", "regressions", "interleaved"],
 }
+LEVELS = ["all", "outcomes"]  # each uses parts of the reference that the other does not
 BATCH = 500  # files to a command line
 
 
@@ -30,7 +32,8 @@ def run_corpus(raw: Path) -> int:
             for path in (SOURCE / "corpus" / corpus).rglob("*")
             if path.is_file()
         )
-        for start in range(0, len(files), BATCH):
+        for level, start in itertools.product(LEVELS, range(0, len(files), BATCH)):
+            environment["ICFUZZ_ORACLE"] = level
             command = [FOLDER / target, *files[start : start + BATCH]]
             done = subprocess.run(
                 command, env=environment, cwd=raw, capture_output=True, text=True, errors="replace"
