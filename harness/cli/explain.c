@@ -21,8 +21,7 @@ static void find_gravest(account *best, const input *in, const setups *choices) 
         const setup *how = &choices->items[i];
         verdict result =
             trial_run(&best->crew, in, how, TRIAL_JOURNAL | TRIAL_PRESS_ON | TRIAL_SYMBOLIZE);
-        story *next = story_read((story_run){in, &icfuzz_implementation, worker_program(how),
-                                             result.journal, result.signature});
+        story *next = story_read(in, worker_program(how), result.journal, result.signature);
         if (gravity != 0 && story_gravity(next) <= gravity) {
             story_free(next);
             verdict_clear(&result);
@@ -54,34 +53,18 @@ static bool experiment(void *context, const input *in, oracle_level level, const
     return !signature_is_limit(result.signature) && !interrupted();
 }
 
-static const char *describe_setting(const input *in, const setup *how) {
+static const char *describe_setting(const char *file, const input *in, const setup *how) {
     bool has_stops = false;
     for (size_t i = 0; i < in->count; i++) {
         has_stops |= in->records[i].stop_point != POINT_NONE;
     }
-    return interned("%s, %s%s; %s unloading, room for %u ICStub%s%s%s", icfuzz_implementation.name,
-                    setup_name(how),
+    return interned("input:     %s\nrun on:    %s, %s%s; %s unloading, room for %u ICStub%s%s%s",
+                    printable(file), icfuzz_implementation.name, setup_name(how),
                     has_stops && how->target == RUN_SEQUENTIAL ? " (which ignores `until`)" : "",
                     in->header.concurrent_unloading ? "concurrent" : "stop-the-world",
                     in->header.stub_slots, plural(in->header.stub_slots),
                     in->header.osr_shortcut ? ", the OSR shortcut" : "",
                     in->header.reuse_code ? ", code memory reused at once" : "");
-}
-
-/* What the run printed, up to the harness's own report, which the story retells. */
-static const char *foreign_report(const char *report) {
-    report = report != NULL ? report : "";
-    const char *own = strstr(report, "\nicfuzz: ");
-    own = own != NULL ? own : strstr(report, "The run ended without a report");
-    return own != NULL ? interned("%.*s", (int)(own - report), report) : report;
-}
-
-static void write_page(const char *name, story *s) {
-    g_autoptr(GString) text = g_string_new("");
-    g_autoptr(GString) page = g_string_new("");
-    story_write_page(text, s);
-    append_printable(page, text->str, text->len, "\n\t");
-    file_write(name, page);
 }
 
 int command_explain(int argc, char **argv) {
@@ -126,21 +109,22 @@ int command_explain(int argc, char **argv) {
     if (status == EXIT_CLEAN && input_file_tested_nothing(file, form, &in)) {
         exit(EXIT_USAGE);
     }
-    story_detail detail = verbose ? STORY_STEPS : STORY_SHORT;
-    story_compose(told.story,
-                  &(story_request){
-                      .detail = accesses ? STORY_ACCESSES : detail,
-                      .file = printable(file),
-                      .setting = describe_setting(&in, &told.result.setup),
-                      .command = setup_command("replay", file, binary, &told.result.setup),
-                      .report = foreign_report(told.result.report),
-                      .experiment = experiment,
-                      .context = &told,
-                  });
+    const story_request asked = {
+        .detail = accesses ? STORY_ACCESSES : (verbose ? STORY_STEPS : STORY_SHORT),
+        .setting = describe_setting(file, &in, &told.result.setup),
+        .command = setup_command("replay", file, binary, &told.result.setup),
+        .report = told.result.report != NULL ? told.result.report : "",
+        .experiment = experiment,
+        .context = &told,
+    };
+    const char *text = story_tell(told.story, &asked);
     if (html != NULL) {
-        write_page(html, told.story);
+        g_autoptr(GString) markup = story_page(told.story);
+        g_autoptr(GString) page = g_string_new("");
+        append_printable(page, markup->str, markup->len, "\n\t");
+        file_write(html, page);
     }
-    story_print_text(stdout, told.story);
+    fputs(text, stdout);
     story_free(told.story);
     verdict_clear(&told.result);
     return status;

@@ -18,9 +18,8 @@ typedef struct request {
 
 static void print_trace(const char *file, const input *in, const verdict *result) {
     printf("trace of %s on %s:\n", printable(file), setup_name(&result->setup));
-    story *s = story_read((story_run){in, &icfuzz_implementation, worker_program(&result->setup),
-                                      result->journal, result->signature});
-    story_print_trace(stdout, s);
+    story *s = story_read(in, worker_program(&result->setup), result->journal, result->signature);
+    story_print_trace(s);
     story_free(s);
 }
 

@@ -1,4 +1,4 @@
-/* A story as one page, with no script and nothing to fetch. All text goes through add_element.
+/* A story as one page, with no script and nothing to fetch. All text goes through `put`.
  *
  * The timeline is a grid, with two columns for each thread and a gap after each row. An arrow fills
  * the cells from the middle of one lane to the middle of another, so it needs no measurements. */
@@ -27,29 +27,15 @@ static const char head[] =
     "svg { position: absolute; width: 100%; height: 100%; overflow: visible; fill: #cf222e;"
     " pointer-events: none }\nline { stroke: #cf222e; stroke-width: 2; opacity: .7 }\n"
     "text { font-weight: bold; stroke: #fff; stroke-width: 5; paint-order: stroke }\n"
-    "</style>\n<svg aria-hidden=\"true\" style=\"height:0\"><marker id=\"tip\" refX=\"6\" "
-    "refY=\"3\" "
-    "markerWidth=\"6\" markerHeight=\"6\" orient=\"auto\"><path d=\"M0 0L6 3L0 "
-    "6z\"/></marker></svg>\n";
+    "</style>\n<svg aria-hidden='true' style='height:0'><marker id='tip' refX='6' refY='3'"
+    " markerWidth='6' markerHeight='6' orient='auto'><path d='M0 0L6 3L0 6z'/></marker></svg>\n";
 
-/* `start` is the start tag's name and attributes, which are never the user's text. */
-static void add_element(GString *page, const char *start, const char *text) {
-    g_string_append_printf(page, "<%s>", start);
-    for (const char *c = text; *c != '\0'; c++) {
-        g_string_append_printf(page, strchr("<>&\"'", *c) != NULL ? "&#%d;" : "%c", *c);
-    }
-    g_string_append_printf(page, "</%.*s>", (int)strcspn(start, " "), start);
-}
-
-static void add_cited(GString *page, const story *s, const row *r) {
-    bool has_target = s->moments[r->moment].line != 0;
-    g_string_append(page, "<div class=\"cited\">");
-    add_element(page, has_target ? keep("a href=\"#at%d\"", r->moment + 1) : "a",
-                phrase_number(s, r->moment));
-    add_element(page, "b", say_thread(entry_at(s, r->moment)->thread));
-    add_element(page, "span class=\"place\"", r->place);
-    add_element(page, "span", r->text);
-    g_string_append(page, "</div>");
+G_GNUC_PRINTF(2, 3) static void put(GString *page, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *markup = g_markup_vprintf_escaped(format, arguments);
+    va_end(arguments);
+    g_string_append(page, markup);
 }
 
 typedef struct grid {
@@ -62,79 +48,76 @@ typedef struct grid {
 static unsigned middle_of(grid *g, uint32_t thread) {
     if (thread != IC_NONE && g->middles[thread] == 0) {
         g->middles[thread] = 2 * ++g->lanes;
-        add_element(
-            g->cells,
-            keep("div class=\"lane\" style=\"grid-area:1/%u/auto/span 2\"", 2 * g->lanes - 1),
-            say_thread(thread));
+        put(g->cells, "<div class='lane' style='grid-area:1/%u/auto/span 2'>%s</div>",
+            2 * g->lanes - 1, say_thread(thread));
     }
     return thread != IC_NONE ? g->middles[thread] : 2;
 }
 
-static void add_moment(grid *g, const story *s, const row *r) {
-    const journal_entry *e = r->moment != NO_MOMENT ? entry_at(s, r->moment) : NULL;
-    unsigned line = 2 * ++g->lines;
-    if (e == NULL || e->kind == EVENT_ISSUE) {
-        add_element(g->cells, keep("div class=\"record\" style=\"grid-area:%u/1/auto/-1\"", line),
-                    r->text);
-        return;
-    }
-    const char *class = s->moments[r->moment].in_race ? "race" : "";
+static void add_moment(grid *g, const char *number, const row *r) {
+    const journal_entry *e = r->moment->entry;
+    const char *class = r->moment->in_race ? "race" : "";
     class = e->kind == EVENT_PARK || e->kind == EVENT_BLOCK ? "halt" : class;
     const char *columns =
         e->thread != IC_NONE ? keep("%u/auto/span 2", middle_of(g, e->thread) - 1) : "1/auto/-1";
-    g_string_append_printf(g->cells, "<div id=\"at%d\" class=\"%s\" style=\"grid-area:%u/%s\">",
-                           r->moment + 1, e->kind == EVENT_FINDING ? "finding" : class, line,
-                           columns);
-    add_element(g->cells, "span class=\"number\"", phrase_number(s, r->moment));
-    add_element(g->cells, "span", r->text);
-    add_element(g->cells, "span class=\"place\"", r->place);
-    g_string_append(g->cells, "</div>\n");
+    put(g->cells,
+        "<div id='at%s' class='%s' style='grid-area:%u/%s'><span class='number'>%s</span>"
+        "<span>%s</span><span class='place'>%s</span></div>\n",
+        number, e->kind == EVENT_FINDING ? "finding" : class, 2 * ++g->lines, columns, number,
+        r->text, r->place);
 }
 
-static void add_arrow(grid *g, const story *s, unsigned number) {
-    const moment *first = &s->moments[s->conflicts[number].first];
-    const moment *second = &s->moments[s->conflicts[number].second];
-    unsigned from = middle_of(g, first->entry->thread);
-    unsigned to = middle_of(g, second->entry->thread);
-    unsigned top = 2 * first->line + 1;
+static void add_arrow(grid *g, const conflict *c, unsigned number) {
+    unsigned from = middle_of(g, c->first->entry->thread);
+    unsigned to = middle_of(g, c->second->entry->thread);
+    unsigned top = 2 * c->first->line + 1;
     unsigned x = from < to ? 0 : 100;
     g_string_append_printf(
         g->cells,
-        "<div class=\"gap\" style=\"grid-area:%u/1\"></div><svg style=\"grid-area:%u/%u/%u/%u\">"
-        "<line x1=\"%u%%\" y1=\"0\" x2=\"%u%%\" y2=\"100%%\" marker-end=\"url(#tip)\"/>"
-        "<text x=\"%u%%\" y=\"19\" text-anchor=\"%s\">conflict %u</text></svg>\n",
-        top, top, MIN(from, to), 2 * second->line, MAX(from, to), x, 100 - x, x,
-        from < to ? "end" : "start", number + 1);
+        "<div class='gap' style='grid-area:%u/1'></div><svg style='grid-area:%u/%u/%u/%u'>"
+        "<line x1='%u%%' y1='0' x2='%u%%' y2='100%%' marker-end='url(#tip)'/>"
+        "<text x='%u%%' y='19' text-anchor='%s'>conflict %u</text></svg>\n",
+        top, top, MIN(from, to), 2 * c->second->line, MAX(from, to), x, 100 - x, x,
+        from < to ? "end" : "start", number);
 }
 
-void story_write_page(GString *page, const story *s) {
+GString *story_page(const story *s) {
+    GString *page = g_string_new(head);
     g_autoptr(GString) cells = g_string_new("");
     grid g = {.cells = cells};
-    const char *paragraph = "p class=\"facts\"";
-    g_string_append(page, head);
+    const char *paragraph = "facts";
     for (unsigned i = 0; i < s->rows->len; i++) {
-        const row *r = row_at(s, i);
+        const row *r = &g_array_index(s->rows, row, i);
+        const char *number = r->moment != NULL ? phrase_number(s, r->moment) : "";
         if (r->kind == ROW_VERDICT) {
-            add_element(page, "title", r->text);
-            add_element(page, s->finding != NO_MOMENT ? "h1 class=\"failed\"" : "h1", r->text);
-        } else if (r->kind == ROW_CITED) {
-            add_cited(page, s, r);
-        } else if (r->kind == ROW_TIMELINE) {
-            add_moment(&g, s, r);
-        } else {
-            add_element(page, r->kind == ROW_HEADING ? "h2" : paragraph, r->text);
-            paragraph = r->kind == ROW_HEADING ? "p" : paragraph;
+            put(page, "<title>%s</title><h1 class='%s'>%s</h1>\n", r->text,
+                s->finding != NULL ? "failed" : "", r->text);
+        } else if (r->kind == ROW_HEADING) {
+            put(page, "<h2>%s</h2>\n", r->text);
+            paragraph = "";
+        } else if (r->kind == ROW_TEXT) {
+            put(page, "<p class='%s'>%s</p>\n", paragraph, r->text);
+        } else if (r->kind == ROW_ACROSS) {
+            put(cells, "<div class='record' style='grid-area:%u/1/auto/-1'>%s</div>\n",
+                2 * ++g.lines, r->text);
+        } else if (r->kind == ROW_MOMENT) {
+            add_moment(&g, number, r);
+        } else if (r->moment != NULL) {
+            put(page,
+                r->moment->line ? "<div class='cited'><a href='#at%s'>"
+                                : "<div class='cited'><a title='%s'>",
+                number);
+            put(page, "%s</a><b>%s</b><span class='place'>%s</span><span>%s</span></div>\n", number,
+                say_thread(r->moment->entry->thread), r->place, r->text);
         }
     }
-    for (unsigned number = 0; number < s->conflict_count; number++) {
-        add_arrow(&g, s, number);
+    for (unsigned i = 0; i < s->conflict_count; i++) {
+        add_arrow(&g, &s->conflicts[i], i + 1);
     }
     g_string_append_printf(
-        page, "\n<div class=\"lanes\" style=\"grid-template-columns:repeat(%u,1fr)\">\n%s</div>",
+        page, "<div class='lanes' style='grid-template-columns:repeat(%u,1fr)'>\n%s</div>",
         2 * MAX(g.lanes, 1), cells->str);
-    add_element(page, "h2", "Names");
-    add_element(page, "p", glossary(s));
-    add_element(page, "p class=\"facts\"",
-                s->command != NULL ? keep("replay: %s", s->command) : "");
-    g_string_append(page, "\n</html>\n");
+    put(page, "<h2>Names</h2><p>%s</p><p class='facts'>replay: %s</p>\n</html>\n", legend,
+        s->asked->command);
+    return page;
 }

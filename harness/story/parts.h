@@ -1,4 +1,5 @@
-/* What the files of this folder share. A moment is known by its index, which is also its time. */
+/* What the files of this folder share. A journal becomes moments, the moments worth telling become
+ * rows, and the rows are the text and the page. Every string here is interned. */
 #pragma once
 
 #include "engine/code_space.h"
@@ -6,36 +7,37 @@
 #include "model/events.h"
 #include "story/story.h"
 
+#include <capstone/capstone.h>
 #include <elfutils/libdwfl.h>
 
 enum {
-    NO_MOMENT = -1,
-    MOST_CONFLICTS = 4,
+    MOST_CONFLICTS = 4
 };
 
-/* A journal entry that could be told. */
-typedef struct moment {
+/* A journal entry that could be told. Moments are in one array, so they compare as their times do.
+ * An object, which is one life of a block of the heap or a blob of code, is known by its birth. */
+typedef struct moment moment;
+struct moment {
     const journal_entry *entry;
-    int when;        /* its own index; for an access that was never made, that of the stop */
-    uint32_t passed; /* how many points its thread has passed since the run began */
-    uint32_t folded; /* in the first repeated moment of an operation: how many it has */
-    bool repeated;   /* a loop has made its like before */
+    const moment *when; /* itself; for an access that was never made, the stop */
+    uint32_t passed;    /* how many points its thread has passed since the run began */
+    uint32_t folded;    /* in the first repeated moment of an operation: how many it has */
+    bool repeated;      /* a loop has made its like before */
+    bool continued;     /* it is one piece of a patch, and the next moment is another */
     bool in_race;
+    bool in_chain;
     unsigned line; /* in the timeline, from 1, or 0 */
-} moment;
 
-/* One life of a block of the heap, or of a blob of code. */
-typedef struct object {
-    const journal_entry *birth;
-    int born;
-    const char *stem;          /* its name, which other lives may share */
-    unsigned life;             /* from 1 */
-    const struct object *blob; /* that a block describes, and is named for */
-} object;
+    unsigned life;     /* of an object, from 1 */
+    const char *stem;  /* its name, which other lives may share */
+    moment *older;     /* the object born before it */
+    moment *next_life; /* the next to have its stem */
+    moment *blob;      /* that a block describes, and is named for */
+};
 
 typedef struct conflict {
-    int first;
-    int second;
+    const moment *first;
+    const moment *second;
     const char *reversed; /* the signature in the other order, or null for a pass */
 } conflict;
 
@@ -43,49 +45,43 @@ typedef enum row_kind {
     ROW_VERDICT,
     ROW_HEADING,
     ROW_TEXT,
-    ROW_CITED,    /* a moment, before the timeline */
-    ROW_TIMELINE, /* a moment in it, or with NO_MOMENT a remark */
+    ROW_CITED,  /* a moment, before the timeline */
+    ROW_MOMENT, /* a moment in it */
+    ROW_ACROSS, /* a record or a remark in it */
 } row_kind;
 
 typedef struct row {
     row_kind kind;
-    int moment;
-    const char *place;
     const char *text; /* may have several lines */
+    const moment *moment;
+    const char *place;
 } row;
 
 struct story {
-    story_run run;
+    const input *in;
+    const char *program;
+    const run_journal *journal;
     Dwfl *session;
-    Dwfl_Module *program;
-    moment *moments; /* `count` that happened, then `unmade` accesses that the finding cut off */
-    int count;
-    int unmade;
-    int finding;         /* the gravest, or NO_MOMENT */
+    Dwfl_Module *module;
+    csh capstone;
+
+    moment *moments;
+    moment *unmade; /* after those that happened come the accesses that the finding cut off */
+    moment *end;
+    moment *finding;     /* the gravest, or null */
+    moment *newest;      /* object */
     GPtrArray *entries;  /* that are not in the journal */
-    GPtrArray *objects;  /* by birth */
-    GHashTable *lives;   /* how many objects have each stem */
     GHashTable *fetches; /* the last at each address */
     bool has_steps;
 
+    const story_request *asked;
+    bool is_short;
     conflict conflicts[MOST_CONFLICTS];
     unsigned conflict_count;
+    unsigned links; /* moments in the chain */
     GArray *rows;
-    const char *command; /* or null */
-    bool is_short;
+    GString *text; /* of the rows */
 };
-
-/* Every string here is interned. */
-G_GNUC_PRINTF(1, 2) const char *keep(const char *format, ...);
-const char *replace_all(const char *text, const char *pattern, const char *replacement);
-
-static inline const journal_entry *entry_at(const story *s, int index) {
-    return s->moments[index].entry;
-}
-
-static inline const row *row_at(const story *s, unsigned index) {
-    return &g_array_index(s->rows, row, index);
-}
 
 /* moments.c. A free or a retire writes its whole block, a lock is written by whoever takes, tries
  * or awaits it, and a finding that is about a byte alone reads it. */
@@ -95,53 +91,51 @@ bool is_write(const journal_entry *e);
 bool overlap(const journal_entry *a, const journal_entry *b);
 bool is_patch(const journal_entry *e);  /* a store of at most 8 bytes to code */
 bool is_change(const journal_entry *e); /* a note of the model's that is not a step */
-/* Whether an EVENT_CLOSE is of a record that did not apply, or was short of memory. */
-bool has_no_effect(const story *s, const journal_entry *e);
-/* The read before that moment in the same operation, or NO_MOMENT. */
-int read_before(const story *s, int index);
-/* The step that a finding was made at, or NO_MOMENT. */
-int step_judged(const story *s, int finding);
+typedef bool moment_test(const moment *m, const journal_entry *about);
+/* Null if none passes. The later rounds of a loop do not count. */
+moment *last_before(const story *s, const moment *m, moment_test *test, const journal_entry *about);
+moment *read_before(const story *s, const moment *m); /* in the same operation */
 
-/* source.c: from debug information. Each gives null if nothing is known. */
-/* Of the call that returns to `pc`: "file.c:12", and the function. A depth of 1 gives the place
- * that this was inlined in, and so on. icfuzz's own frames do not count. */
+/* source.c. Of the call that returns to `pc`: "file.c:12" and the function, or null. A depth of 1
+ * gives the place that this was inlined in, and so on. icfuzz's own frames do not count. */
 const char *source_line(const story *s, uint64_t pc, unsigned depth, const char **function);
-/* "->sites[2].call", for those bytes of a block. */
-const char *source_field(const story *s, const journal_entry *birth, uint64_t offset,
-                         uint64_t size);
+/* "->sites[2].call", for the bytes of a block that are accessed, or null. */
+const char *source_field(const story *s, const journal_entry *birth, const journal_entry *access);
 
 /* objects.c */
-void object_add(story *s, int index);
+void object_add(story *s, moment *birth);
 /* The last to have been there by then, live or dead, or null. */
-const object *object_at(const story *s, uint64_t address, int when);
-const char *name_value(const story *s, uint64_t value, int when);
-const char *name_cell(const story *s, const journal_entry *access, int when);
+moment *object_at(const story *s, uint64_t address, const moment *when);
+const char *name_value(const story *s, uint64_t value, const moment *when);
+const char *name_cell(const story *s, const moment *access);
 /* Where the text says n0, and that slot has several lives, says which. */
-const char *name_lives(const story *s, const char *text, int when);
+const char *name_lives(const story *s, const char *text, const moment *when);
 
-/* instruction.c: of a patch, before or after it; otherwise of the instruction at the pc. */
-uint64_t instruction_operand(const story *s, int index, bool before); /* an address, or 0 */
-const char *instruction_text(const story *s, int index);
-/* Null if what is stored is not known to be part of an instruction. */
-const char *instruction_patch(const story *s, int index, bool with_bytes);
-/* Whether it is one piece of a patch, and the next moment is another. */
-bool patch_continues(const story *s, int index);
-int last_piece(const story *s, int index); /* where a patch is told; any other moment is its own */
+/* instruction.c: the one that is patched, before or after the patch; otherwise that at the pc. */
+typedef struct instruction {
+    uint64_t address; /* 0 if it is not known */
+    uint64_t operand; /* its target or constant, or 0 */
+    const char *bytes;
+    const char *text;
+} instruction;
+instruction instruction_of(const story *s, const moment *m, bool before);
 
 /* phrase.c */
+bool has_no_effect(const story *s, const journal_entry *close);
 const char *phrase_record(const story *s, uint64_t number);
-const char *phrase_number(const story *s, int index);
-const char *phrase(const story *s, int index);
-const char *phrase_place(const story *s, int index); /* "file.c:12", "n0+107" or "" */
-/* With the function and its caller; of a stop in generated code, with what had been loaded. */
-const char *phrase_in_full(const story *s, int index);
+const char *phrase_number(const story *s, const moment *m);
+const char *phrase(const story *s, const moment *m);
+row row_of(const story *s, row_kind kind, const moment *m);
+
+/* text.c */
+G_GNUC_PRINTF(1, 2) const char *keep(const char *format, ...);
+const char *replace_all(const char *text, const char *pattern, const char *replacement);
+const char *row_text(const story *s, row r);
+void add_row(story *s, row r);
+void add_text(story *s, row_kind kind, const char *text);
+extern const char legend[];
 
 /* Each of these adds rows. The first returns whether it has found a race. */
-bool tell_races(story *s, const story_request *asked);
-void tell_chain(story *s, const char *heading);
-void tell_timeline(story *s, story_detail detail, int lines);
-void add_row(story *s, row_kind kind, const char *text);
-void cite(story *s, int index);
-
-const char *glossary(const story *s); /* a line for each term that the rows use */
-int row_lines(const story *s, const row *r);
+bool tell_races(story *s);
+void tell_chain(story *s, bool with_heading);
+void tell_timeline(story *s);

@@ -14,261 +14,236 @@ enum {
 
 typedef struct lab {
     story *s;
-    const story_request *asked;
-    run_finding found;
     input in;
     unsigned experiments_left;
     const char *result;   /* of the last experiment in which the finding went */
     bool until_it_passes; /* any finding counts as the one that is sought */
-} lab;
 
-typedef struct stop {
-    int park;
-    int end;         /* of the window */
+    moment *park;    /* the stop that is being moved */
+    moment *end;     /* of its window */
     uint32_t issued; /* points that the thread had passed when the stop was set */
-    record *record;
-} stop;
+} lab;
 
 /* With no experiments left, nothing is known to matter. */
 static bool persists(lab *l, const input *in, run_journal **journal) {
+    const story_request *asked = l->s->asked;
+    run_finding found = journal_finding(l->s->finding->entry);
     const char *signature = NULL;
     if (l->experiments_left == 0 ||
-        !l->asked->experiment(l->asked->context, in, l->found.level, &signature, journal)) {
+        !asked->experiment(asked->context, in, found.level, &signature, journal)) {
         l->experiments_left = 0;
         return true;
     }
     l->experiments_left--;
     bool same =
-        signature != NULL && (l->until_it_passes || strcmp(signature, l->found.signature) == 0);
+        signature != NULL && (l->until_it_passes || g_str_equal(signature, found.signature));
     l->result = same ? l->result : signature;
     return same;
 }
 
 /* `passed` is as in a moment, or 0 for no stop. */
-static bool persists_with_stop(lab *l, const stop *at, uint32_t passed, run_journal **journal) {
-    record saved = *at->record;
-    at->record->stop_point = passed != 0 ? POINT_ANY : POINT_NONE;
-    at->record->stop_skip = passed != 0 ? (uint16_t)(passed - at->issued - 1) : 0;
-    bool same = persists(l, &l->in, journal);
-    *at->record = saved;
-    return same;
+static bool persists_with_stop(lab *l, uint32_t passed, run_journal **journal) {
+    input moved = l->in;
+    record *stop = &moved.records[l->park->entry->value - 1];
+    stop->stop_point = passed != 0 ? POINT_ANY : POINT_NONE;
+    stop->stop_skip = passed != 0 ? (uint16_t)(passed - l->issued - 1) : 0;
+    return persists(l, &moved, journal);
 }
 
-/* Moves the stop by doubling strides, at most `room` points, and then by halves. Returns the point
- * after which comes the access that must not cross, or 0. */
-static uint32_t slide(lab *l, const stop *at, int direction, uint32_t room) {
-    uint32_t from = l->s->moments[at->park].passed;
+/* Moves the stop by doubling strides, and then by halves. Returns the point after which comes the
+ * access that must not cross, or 0. */
+static uint32_t slide(lab *l, bool later) {
+    uint32_t from = l->park->passed;
+    uint32_t room = later ? l->issued + UINT16_MAX - from : from - l->issued - 1;
     uint32_t good = 0;
     uint32_t bad = 0;
     while (bad != good + 1 && (bad != 0 || good < room)) {
         uint32_t distance = bad != 0 ? (good + bad) / 2 : MIN(2 * good + 1, room);
-        bool same =
-            persists_with_stop(l, at, direction < 0 ? from - distance : from + distance, NULL);
+        bool same = persists_with_stop(l, later ? from + distance : from - distance, NULL);
         *(same ? &good : &bad) = distance;
     }
-    if (bad == 0 || l->experiments_left == 0) {
-        return 0;
-    }
-    return direction < 0 ? from - bad : from + good;
+    return bad == 0 || l->experiments_left == 0 ? 0 : later ? from + good : from - bad;
 }
 
 /* For an access before the window, the first in it; for one after, the last, and a write first. */
-static int partner_of(const story *s, const stop *at, const journal_entry *e, int direction) {
-    int found = NO_MOMENT;
-    for (int i = at->park + 1; (is_read(e) || is_write(e)) && i <= at->end; i++) {
-        const journal_entry *other = entry_at(s, i);
-        bool conflicts = other->thread != e->thread && overlap(e, other) &&
-                         (is_write(other) || (is_write(e) && is_read(other)));
-        if (conflicts && (found == NO_MOMENT ||
-                          (direction > 0 && (is_write(other) || !is_write(entry_at(s, found)))))) {
-            found = i;
+static moment *partner_of(const lab *l, const journal_entry *e, bool later) {
+    moment *found = NULL;
+    for (moment *m = l->park + 1; (is_read(e) || is_write(e)) && m <= l->end; m++) {
+        bool writes = is_write(m->entry);
+        bool conflicts = m->entry->thread != e->thread && overlap(e, m->entry) &&
+                         (writes || (is_write(e) && is_read(m->entry)));
+        if (conflicts && (found == NULL || (later && (writes || !is_write(found->entry))))) {
+            found = m;
         }
     }
     return found;
 }
 
-/* The parked thread's access after that point in `run`, if it has a conflict. Where that is a lock
- * for which nobody waits, the nearest conflict inside the critical section says more. */
-static int crossing(const story *s, const story *run, const stop *at, uint32_t point,
-                    int direction) {
-    uint32_t thread = entry_at(s, at->park)->thread;
-    int end = direction < 0 ? at->park : run->count;
-    int i = 0;
-    while (i < end && (entry_at(run, i)->thread != thread || run->moments[i].passed != point ||
-                       partner_of(s, at, entry_at(run, i), direction) == NO_MOMENT)) {
-        i++;
+/* The parked thread's access after that point, among those moments, if it has a conflict. Where
+ * that is a lock for which nobody waits, the nearest conflict in the critical section says more. */
+static moment *crossing(const lab *l, moment *start, moment *end, uint32_t point, bool later) {
+    uint32_t thread = l->park->entry->thread;
+    moment *access = start;
+    while (access < end && (access->entry->thread != thread || access->passed != point ||
+                            partner_of(l, access->entry, later) == NULL)) {
+        access++;
     }
-    if (i == end || !is_lock(entry_at(run, i))) {
-        return i != end ? i : NO_MOMENT;
+    if (access == end || !is_lock(access->entry)) {
+        return access != end ? access : NULL;
     }
-    const journal_entry *lock = entry_at(run, i);
-    uint8_t partner = entry_at(s, partner_of(s, at, lock, direction))->kind;
-    bool is_held = direction < 0 ? partner == EVENT_BLOCK : partner != EVENT_LOCK_RELEASED;
-    int inwards = lock->kind == EVENT_LOCK_RELEASED ? -1 : 1;
-    for (int inside = i + inwards; !is_held && inside >= 0 && inside < end; inside += inwards) {
-        const journal_entry *e = entry_at(run, inside);
-        if (e->thread == thread && overlap(e, lock) && is_lock(e)) {
+    uint8_t partner = partner_of(l, access->entry, later)->entry->kind;
+    bool is_held = later ? partner != EVENT_LOCK_RELEASED : partner == EVENT_BLOCK;
+    int inwards = access->entry->kind == EVENT_LOCK_RELEASED ? -1 : 1;
+    for (moment *m = access + inwards; !is_held && m > start && m < end; m += inwards) {
+        if (m->entry->thread == thread && is_lock(m->entry) && overlap(m->entry, access->entry)) {
             break;
         }
-        if (e->thread == thread && !is_lock(e) && partner_of(s, at, e, direction) != NO_MOMENT) {
-            return inside;
+        if (m->entry->thread == thread && !is_lock(m->entry) && partner_of(l, m->entry, later)) {
+            return m;
         }
     }
-    return i;
+    return access;
 }
 
 /* Where the story's own run makes an access of an experiment's, or fails on the partner's bytes.
  * If it never gets that far, the access is added after its end. */
-static int counterpart(story *s, const stop *at, const journal_entry *e, int partner) {
-    for (int i = at->end; i < s->count; i++) {
-        const journal_entry *own = entry_at(s, i);
+static moment *counterpart(lab *l, const journal_entry *e, const moment *partner) {
+    story *s = l->s;
+    for (moment *m = l->end; m < s->unmade; m++) {
+        const journal_entry *own = m->entry;
         if (own->thread == e->thread && (is_read(own) || is_write(own)) &&
-            overlap(own, entry_at(s, partner)) &&
-            (own->pc == e->pc || own->kind == EVENT_FINDING)) {
-            return i;
+            overlap(own, partner->entry) && (own->pc == e->pc || own->kind == EVENT_FINDING)) {
+            return m;
         }
     }
-    journal_entry *copy = g_memdup2(e, e->length);
-    g_ptr_array_add(s->entries, copy);
-    s->moments[s->count + s->unmade] = (moment){.entry = copy, .when = at->park};
-    return s->count + s->unmade++;
+    *s->end = (moment){.entry = g_memdup2(e, e->length), .when = l->park};
+    g_ptr_array_add(s->entries, (void *)s->end->entry);
+    return s->end++;
 }
 
-static void add_conflict(lab *l, int first, int second) {
-    story *s = l->s;
-    first = last_piece(s, first);
-    second = last_piece(s, second);
-    if (!s->moments[first].in_race || !s->moments[second].in_race) {
-        s->moments[first].in_race = s->moments[second].in_race = true;
-        s->conflicts[s->conflict_count++] = (conflict){first, second, l->result};
+/* A patch is told at its last piece. */
+static void add_conflict(lab *l, moment *first, moment *second) {
+    if (first->continued || second->continued) {
+        add_conflict(l, first + first->continued, second + second->continued);
+    } else if (!first->in_race || !second->in_race) {
+        first->in_race = second->in_race = true;
+        l->s->conflicts[l->s->conflict_count++] = (conflict){first, second, l->result};
     }
 }
 
 /* Once a later stop has given conflicts, the order of a lock only says how the stage was set. */
-static void find_conflicts(lab *l, const stop *at) {
-    story *s = l->s;
-    unsigned known = s->conflict_count;
-    uint32_t from = s->moments[at->park].passed;
-    uint32_t point = slide(l, at, -1, from - at->issued - 1);
-    int access = point != 0 ? crossing(s, s, at, point, -1) : NO_MOMENT;
-    if (access != NO_MOMENT && (known == 0 || !is_lock(entry_at(s, access)))) {
-        add_conflict(l, access, partner_of(s, at, entry_at(s, access), -1));
+static void find_conflicts(lab *l) {
+    bool takes_locks = l->s->conflict_count == 0;
+    uint32_t point = slide(l, false);
+    moment *access = point != 0 ? crossing(l, l->s->moments, l->park, point, false) : NULL;
+    if (access != NULL && (takes_locks || !is_lock(access->entry))) {
+        add_conflict(l, access, partner_of(l, access->entry, false));
     }
     g_autofree run_journal *journal = NULL;
-    persists_with_stop(l, at, 0, &journal);
-    if ((point = slide(l, at, 1, at->issued + UINT16_MAX - from)) == 0) {
-        return;
-    }
-    story *unstopped = story_read((story_run){&l->in, s->run.impl, s->run.program, journal, NULL});
-    if ((access = crossing(s, unstopped, at, point, 1)) != NO_MOMENT) {
-        const journal_entry *e = entry_at(unstopped, access);
-        int partner = partner_of(s, at, e, 1);
-        if (known == 0 || !is_lock(e)) {
-            add_conflict(l, partner, counterpart(s, at, e, partner));
+    persists_with_stop(l, 0, &journal);
+    if ((point = slide(l, true)) != 0) {
+        story *unstopped = story_read(&l->in, l->s->program, journal, NULL);
+        access = crossing(l, unstopped->moments, unstopped->end, point, true);
+        if (access != NULL && (takes_locks || !is_lock(access->entry))) {
+            moment *partner = partner_of(l, access->entry, true);
+            add_conflict(l, partner, counterpart(l, access->entry, partner));
         }
+        story_free(unstopped);
     }
-    story_free(unstopped);
 }
 
-static stop stop_at(lab *l, int park) {
-    const story *s = l->s;
-    const journal_entry *e = entry_at(s, park);
-    int issue = park;
-    while (entry_at(s, issue)->kind != EVENT_ISSUE || entry_at(s, issue)->value != e->value) {
-        issue--;
+static bool sets_stop(const moment *m, const journal_entry *park) {
+    return m->entry->kind == EVENT_ISSUE && m->entry->value == park->value;
+}
+
+/* Returns whether the finding needs it. */
+static bool examine_stop(lab *l, moment *park) {
+    l->end = l->park = park;
+    while (l->end < l->s->finding &&
+           (l->end->entry->kind != EVENT_RUN || l->end->entry->thread != park->entry->thread)) {
+        l->end++;
     }
-    int end = park;
-    while (end < s->finding &&
-           (entry_at(s, end)->kind != EVENT_RUN || entry_at(s, end)->thread != e->thread)) {
-        end++;
+    l->issued = last_before(l->s, park, sets_stop, park->entry)->passed;
+    park->in_race = !persists_with_stop(l, 0, NULL);
+    bool can_be_counted = park->passed - l->issued <= UINT16_MAX;
+    if (park->in_race && can_be_counted && l->s->conflict_count + 2 <= MOST_CONFLICTS) {
+        /* One race has many signatures: a little later, the next access is the one at fault. */
+        l->until_it_passes = l->result == NULL;
+        find_conflicts(l);
+        l->until_it_passes = false;
     }
-    return (stop){park, end, s->moments[issue].passed, &l->in.records[e->value - 1]};
+    return park->in_race;
 }
 
 /* Null if the stops are worth looking into. An expectation would fail once a stop has moved, so
  * they are kept only if the finding needs them. */
 static const char *rule_out_races(lab *l) {
-    g_autofree input *unstopped = g_memdup2(&l->in, sizeof l->in);
-    unstopped->expectation_count = l->in.expectation_count = 0;
+    l->in.expectation_count = 0;
     if (!persists(l, &l->in, NULL)) {
-        unstopped->expectation_count = l->in.expectation_count = l->s->run.in->expectation_count;
+        l->in.expectation_count = l->s->in->expectation_count;
         if (!persists(l, &l->in, NULL)) {
             return "The finding does not come again: the implementation is not deterministic.";
         }
     }
-    for (size_t i = 0; i < unstopped->count; i++) {
-        unstopped->records[i].stop_point = POINT_NONE;
+    input unstopped = l->in;
+    for (size_t i = 0; i < unstopped.count; i++) {
+        unstopped.records[i].stop_point = POINT_NONE;
     }
-    if (persists(l, unstopped, NULL) && l->experiments_left != 0) {
-        return "No race is needed: it fails in the same way without any stop.";
-    }
-    return NULL;
+    bool is_no_race = persists(l, &unstopped, NULL) && l->experiments_left != 0;
+    return is_no_race ? "No race is needed: it fails in the same way without any stop." : NULL;
 }
 
 static int by_time(const void *a, const void *b) {
-    return ((const conflict *)a)->first - ((const conflict *)b)->first;
+    return (int)(((const conflict *)a)->first - ((const conflict *)b)->first);
 }
 
-static void tell_conflicts(story *s) {
-    for (int i = 0; i < s->finding; i++) {
-        if (entry_at(s, i)->kind == EVENT_PARK && s->moments[i].in_race) {
-            cite(s, i);
+static void tell_conflicts(story *s, unsigned stops) {
+    add_text(s, ROW_TEXT,
+             keep("A race: the finding goes away without %s.",
+                  stops == 1 ? "this stop" : "any one of these stops"));
+    for (const moment *m = s->moments; m < s->finding; m++) {
+        if (m->entry->kind == EVENT_PARK && m->in_race) {
+            add_row(s, row_of(s, ROW_CITED, m));
         }
     }
     if (s->conflict_count == 0) {
-        add_row(s, ROW_TEXT, "What it races on is accessed by the host, or without a hook.");
+        add_text(s, ROW_TEXT, "What it races on is accessed by the host, or without a hook.");
     }
     qsort(s->conflicts, s->conflict_count, sizeof *s->conflicts, by_time);
     for (unsigned i = 0; i < s->conflict_count; i++) {
         const conflict *c = &s->conflicts[i];
-        add_row(s, ROW_TEXT,
-                keep("Conflict %u. In the other order the finding goes%s%s.", i + 1,
-                     c->reversed != NULL ? ", and it fails with " : "",
-                     c->reversed != NULL ? c->reversed : ""));
-        cite(s, c->first);
-        cite(s, c->second);
+        const char *other = c->reversed ? keep("is %s instead", c->reversed) : "goes away";
+        add_text(s, ROW_TEXT,
+                 keep("Conflict %u. In the other order the finding %s.", i + 1, other));
+        add_row(s, row_of(s, ROW_CITED, c->first));
+        add_row(s, row_of(s, ROW_CITED, c->second));
     }
 }
 
-bool tell_races(story *s, const story_request *asked) {
-    g_autofree lab *l = g_new(lab, 1);
-    *l = (lab){s,    asked, journal_finding(entry_at(s, s->finding)), *s->run.in, MOST_EXPERIMENTS,
-               NULL, false};
+static bool parks(const moment *m, const journal_entry *about G_GNUC_UNUSED) {
+    return m->entry->kind == EVENT_PARK;
+}
+
+bool tell_races(story *s) {
+    lab l = {.s = s, .in = *s->in, .experiments_left = MOST_EXPERIMENTS};
     /* A named stop stays in its place when an earlier one of its thread moves. */
-    journal_name_stops(s->run.journal, l->in.records);
-    const char *verdict = "No race is needed: no thread is ever parked.";
-    unsigned races = 0;
-    for (int i = s->finding; i-- > 0 && races < MOST_STOPS;) {
-        if (entry_at(s, i)->kind != EVENT_PARK) {
-            continue;
-        }
-        if (l->experiments_left == MOST_EXPERIMENTS && (verdict = rule_out_races(l)) != NULL) {
-            break;
-        }
-        stop at = stop_at(l, i);
-        s->moments[i].in_race = !persists_with_stop(l, &at, 0, NULL);
-        races += s->moments[i].in_race;
-        bool can_be_counted = s->moments[i].passed - at.issued <= UINT16_MAX;
-        if (s->moments[i].in_race && can_be_counted && s->conflict_count + 2 <= MOST_CONFLICTS) {
-            /* One race has many signatures: a little later, the next access is the one at fault. */
-            l->until_it_passes = l->result == NULL;
-            find_conflicts(l, &at);
-            l->until_it_passes = false;
-        }
+    journal_name_stops(s->journal, l.in.records);
+    moment *park = last_before(s, s->finding, parks, NULL);
+    const char *verdict =
+        park != NULL ? rule_out_races(&l) : "No race is needed: no thread is ever parked.";
+    unsigned stops = 0;
+    for (; !verdict && park && stops < MOST_STOPS; park = last_before(s, park, parks, NULL)) {
+        stops += examine_stop(&l, park);
     }
-    if (races != 0) {
-        add_row(s, ROW_TEXT,
-                races == 1 ? "A race: the finding goes without this stop."
-                           : "A race: the finding goes without any one of these stops.");
-        tell_conflicts(s);
-    }
-    if (verdict == NULL && l->experiments_left == 0) {
-        verdict = "The experiments that find races were cut short.";
-    } else if (verdict == NULL && races == 0) {
-        verdict = "A race, though no one stop decides it. Minimise the input first.";
+    if (stops != 0) {
+        tell_conflicts(s, stops);
     }
     if (verdict != NULL) {
-        add_row(s, ROW_TEXT, verdict);
+        add_text(s, ROW_TEXT, verdict);
+    } else if (l.experiments_left == 0) {
+        add_text(s, ROW_TEXT, "The experiments that find races were cut short.");
+    } else if (stops == 0) {
+        add_text(s, ROW_TEXT, "A race, though no one stop decides it. Minimise the input first.");
     }
-    return races != 0;
+    return stops != 0;
 }

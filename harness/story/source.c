@@ -17,7 +17,7 @@ static Dwarf_Word number_of(Dwarf_Die *die, unsigned name) {
  * the unit needs .debug_aranges, which clang leaves out. */
 static int scopes_at(const story *s, uint64_t pc, Dwarf_Die **scopes, Dwarf_Line **line) {
     Dwarf_Addr bias = 0;
-    for (Dwarf_Die *unit = NULL; (unit = dwfl_module_nextcu(s->program, unit, &bias)) != NULL;) {
+    for (Dwarf_Die *unit = NULL; (unit = dwfl_module_nextcu(s->module, unit, &bias)) != NULL;) {
         g_autofree Dwarf_Die *lexical = NULL;
         Dwarf_Addr call = pc - 1 - bias;
         if (dwarf_haspc(unit, call) > 0 && dwarf_getscopes(unit, call, &lexical) > 0) {
@@ -108,62 +108,61 @@ static const char *path_in(Dwarf_Die type, uint64_t offset, uint64_t size) {
     return "";
 }
 
-static const char *host_struct(const journal_entry *birth) {
-    const char *what = journal_text(birth, 0);
-    return keep("ic_%s", strcmp(what, "class") == 0      ? "klass"
-                         : strcmp(what, "receiver") == 0 ? "object"
-                                                         : what);
-}
-
-/* The host's structs are known by name. Any other is known by a pointer that is declared where the
- * block is allocated: to a struct that fills the block, or to an array if it has the block's name.
- */
-static const char *field_by(Dwarf_Die *declared, const journal_entry *birth, uint64_t offset,
-                            uint64_t size) {
-    Dwarf_Die type = *declared;
+/* A block is taken for a struct that fills it, or for an array of them if `may_be_array`. */
+static const char *field_as(Dwarf_Die type, bool may_be_array, const journal_entry *birth,
+                            const journal_entry *access) {
     Dwarf_Die member;
     Dwarf_Die inner;
-    bool is_candidate = birth->value != 0
-                            ? g_strcmp0(dwarf_diename(declared), host_struct(birth)) == 0
-                            : dwarf_tag(declared) == DW_TAG_variable && type_of(declared, &type) &&
-                                  dwarf_tag(&type) == DW_TAG_pointer_type && type_of(&type, &type);
-    uint64_t each = is_candidate ? size_of(&type) : 0;
+    uint64_t each = size_of(&type);
+    uint64_t offset = access->address - birth->address;
     if (each == 0 || each > birth->size || !find_member(&type, offset % each, &member, &inner)) {
         return NULL;
     }
     if (each == birth->size || find_member(&type, birth->size - 1, &member, &inner)) {
-        const char *path = path_in(type, offset, size);
+        const char *path = path_in(type, offset, access->size);
         return keep("->%s", path + (*path == '.'));
     }
-    bool is_array = g_strcmp0(dwarf_diename(declared), journal_text(birth, 0)) == 0;
-    return is_array ? keep("[%lu]%s", offset / each, path_in(type, offset % each, size)) : NULL;
+    return may_be_array ? keep("[%lu]%s", offset / each, path_in(type, offset % each, access->size))
+                        : NULL;
 }
 
-static const char *field_in(Dwarf_Die *scope, const journal_entry *birth, uint64_t offset,
-                            uint64_t size) {
+/* The host's structs are known by name. Any other is known by a pointer that is declared where the
+ * block is allocated, which may lead to an array if it has the block's name. */
+static const char *field_in(Dwarf_Die *scope, const journal_entry *birth,
+                            const journal_entry *access) {
+    const char *what = journal_text(birth, 0);
+    const char *hosts = keep("ic_%s", g_str_equal(what, "class")      ? "klass"
+                                      : g_str_equal(what, "receiver") ? "object"
+                                                                      : what);
+    const char *field = NULL;
     Dwarf_Die declared;
     FOR_EACH_CHILD(&declared, scope) {
-        const char *field = field_by(&declared, birth, offset, size);
-        if (field != NULL) {
-            return field;
+        Dwarf_Die type = declared;
+        const char *name = dwarf_diename(&declared);
+        bool is_candidate = birth->value != 0
+                                ? g_strcmp0(name, hosts) == 0
+                                : dwarf_tag(&type) == DW_TAG_variable && type_of(&type, &type) &&
+                                      dwarf_tag(&type) == DW_TAG_pointer_type &&
+                                      type_of(&type, &type);
+        if (is_candidate && field == NULL) {
+            field = field_as(type, g_strcmp0(name, what) == 0, birth, access);
         }
     }
-    return NULL;
+    return field;
 }
 
-const char *source_field(const story *s, const journal_entry *birth, uint64_t offset,
-                         uint64_t size) {
+const char *source_field(const story *s, const journal_entry *birth, const journal_entry *access) {
     const char *field = NULL;
     Dwarf_Addr bias = 0;
     for (Dwarf_Die *unit = NULL; birth->value != 0 && field == NULL &&
-                                 (unit = dwfl_module_nextcu(s->program, unit, &bias)) != NULL;) {
-        field = field_in(unit, birth, offset, size);
+                                 (unit = dwfl_module_nextcu(s->module, unit, &bias)) != NULL;) {
+        field = field_in(unit, birth, access);
     }
     g_autofree Dwarf_Die *scopes = NULL;
     Dwarf_Line *line = NULL;
     int count = birth->value == 0 ? scopes_at(s, birth->pc, &scopes, &line) : 0;
     for (int i = 0; i < count - 1 && field == NULL; i++) {
-        field = field_in(&scopes[i], birth, offset, size);
+        field = field_in(&scopes[i], birth, access);
     }
     return field;
 }

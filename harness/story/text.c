@@ -8,93 +8,73 @@ enum {
     LEAST_ROOM = 30,
 };
 
-/* Each line of the text starts at the column where `lead` ends, and is wrapped at a space. */
-static void add_wrapped(GString *out, const char *lead, const char *text) {
-    size_t indent = strlen(lead);
-    size_t room = MAX(WIDTH - MIN(indent, WIDTH), LEAST_ROOM);
-    g_string_append(out, lead);
-    for (bool wrapped = false;; g_string_append_printf(out, "%*s", (int)indent + 2 * wrapped, "")) {
-        size_t whole = strcspn(text, "\n");
-        const char *space = whole > room - 2 ? memrchr(text, ' ', room - 2) : NULL;
-        wrapped = space != NULL && space != text;
-        size_t length = wrapped ? (size_t)(space - text) : whole;
-        g_string_append_len(out, text, (gssize)(length - (wrapped && space[-1] == ' ')));
-        g_string_append_c(out, '\n');
-        if (text[length] == '\0') {
-            return;
-        }
-        text += length + 1;
-        text += wrapped ? strspn(text, " ") : 0;
-    }
+const char legend[] =
+    "n0 is the nmethod in slot 0, n0#2 the second to be there, n0.virtual one of its call sites "
+    "and "
+    "n0+107 a byte of its code. h1 is the first CompiledICHolder, b1 the first ICStub, m0 a Java "
+    "thread and A.v method v of class A. A parked thread is preempted because the input says "
+    "`until`. The manual's page on HotSpot has the states of a site, such as mono_interp, and its "
+    "transitions, T1 to T13.";
+
+const char *keep(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return g_intern_string(text);
 }
 
-static void add_row_text(GString *out, const story *s, const row *r) {
-    const journal_entry *e = r->moment != NO_MOMENT ? entry_at(s, r->moment) : NULL;
-    if (r->kind == ROW_HEADING) {
-        g_string_append_printf(out, "\n== %s ==\n", r->text);
-    } else if (e == NULL || e->kind == EVENT_ISSUE) {
-        add_wrapped(out, r->kind != ROW_TIMELINE ? "" : e != NULL ? "-- " : "   ... ", r->text);
-    } else {
-        bool marked = r->kind == ROW_TIMELINE && s->moments[r->moment].in_race;
-        add_wrapped(out,
-                    keep("%c%5s %-8s %-18s ", marked ? '*' : ' ', phrase_number(s, r->moment),
-                         say_thread(e->thread), r->place),
-                    r->text);
-    }
+const char *replace_all(const char *text, const char *pattern, const char *replacement) {
+    g_autoptr(GRegex) compiled = g_regex_new(pattern, G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
+    g_autofree char *result = g_regex_replace(compiled, text, -1, 0, replacement, 0, NULL);
+    return result != NULL ? g_intern_string(result) : text;
 }
 
-int row_lines(const story *s, const row *r) {
-    g_autoptr(GString) text = g_string_new("");
-    add_row_text(text, s, r);
-    int lines = 0;
-    for (size_t i = 0; i < text->len; i++) {
-        lines += text->str[i] == '\n';
+/* Each line of the row's text starts at the column where its lead ends, and wraps at a space. */
+const char *row_text(const story *s, row r) {
+    if (r.kind == ROW_HEADING) {
+        return keep("\n== %s ==\n", r.text);
     }
-    return lines;
+    const char *lead = r.kind == ROW_ACROSS ? "-- " : "";
+    if (r.moment != NULL) {
+        lead = keep("%c%5s %-8s %-18s ", r.kind == ROW_MOMENT && r.moment->in_race ? '*' : ' ',
+                    phrase_number(s, r.moment), say_thread(r.moment->entry->thread), r.place);
+    }
+    int indent = (int)strlen(lead);
+    int room = MAX(WIDTH - indent, LEAST_ROOM);
+    const char *too_long = keep("(?=.{%d})(.{0,%d}\\S) +", room - 1, room - 4);
+    const char *wrapped = replace_all(r.text, too_long, "\\1\n  ");
+    return keep("%s%s\n", lead, replace_all(wrapped, "\n", keep("\n%*s", indent, "")));
 }
 
-void story_print_text(FILE *out, const story *s) {
-    g_autoptr(GString) text = g_string_new("");
-    for (unsigned i = 0; i < s->rows->len; i++) {
-        add_row_text(text, s, row_at(s, i));
-    }
-    if (!s->is_short && *glossary(s) != '\0') {
-        add_wrapped(g_string_append(text, "\n== Names ==\n"), "", glossary(s));
-    }
-    fputs(text->str, out);
-    if (s->command != NULL) {
-        fprintf(out, "replay: %s\n", s->command);
-    }
+void add_row(story *s, row r) {
+    g_array_append_val(s->rows, r);
+    g_string_append(s->text, row_text(s, r));
 }
 
-/* Null for what a trace leaves out. */
-static const char *trace_kind(const journal_entry *e) {
+void add_text(story *s, row_kind kind, const char *text) {
+    add_row(s, (row){.kind = kind, .text = text});
+}
+
+void story_print_trace(const story *s) {
     static const char *const notes[] = {"step", "step", "site", "nmethod", "holder", "stub"};
     static const char *const events[EVENT_KINDS] = {
         [EVENT_OPEN] = "begin",  [EVENT_CLOSE] = "end",  [EVENT_PARK] = "park",
         [EVENT_BLOCK] = "block", [EVENT_RUN] = "resume", [EVENT_FINDING] = "finding"};
-    if (is_patch(e)) {
-        return e->thread != IC_NONE ? "code" : NULL;
-    }
-    return e->kind == EVENT_NOTE ? notes[e->size] : events[e->kind];
-}
-
-void story_print_trace(FILE *out, const story *s) {
-    for (int i = 0; i < s->count; i++) {
-        const journal_entry *e = entry_at(s, i);
-        const char *kind = s->moments[i].repeated || patch_continues(s, i) ? NULL : trace_kind(e);
+    for (const moment *m = s->moments; m < s->end; m++) {
+        const journal_entry *e = m->entry;
+        const char *kind = e->kind == EVENT_NOTE ? notes[e->size] : events[e->kind];
+        kind = is_patch(e) && e->thread != IC_NONE && !m->continued ? "code" : kind;
         if (e->kind == EVENT_ISSUE && e->value == RECORD_END) {
-            fputs(" end  every thread finishes\n", out);
+            puts(" end  every thread finishes");
         } else if (e->kind == EVENT_ISSUE) {
-            fprintf(out, "%4lu  %s\n", e->value, phrase_record(s, e->value));
-        } else if (s->moments[i].folded != 0) {
-            fprintf(out, "        %-9s loop     its later rounds are left out\n",
-                    say_thread(e->thread));
-        } else if (kind != NULL) {
+            printf("%4lu  %s\n", e->value, phrase_record(s, e->value));
+        } else if (m->folded != 0) {
+            printf("        %-9s loop     its later rounds are left out\n", say_thread(e->thread));
+        } else if (kind != NULL && !m->repeated) {
             bool is_step = e->kind == EVENT_NOTE && !is_change(e);
-            fprintf(out, "        %-9s %-8s %s%s%s\n", say_thread(e->thread), kind,
-                    is_step ? name_of_step((ic_step_kind)e->value) : "", is_step ? ": " : "",
-                    phrase(s, i));
+            printf("        %-9s %-8s %s%s\n", say_thread(e->thread), kind,
+                   is_step ? keep("%s: ", name_of_step((ic_step_kind)e->value)) : "", phrase(s, m));
         }
     }
 }

@@ -162,8 +162,7 @@ class ExplainTest(ToolTest):
         self.assertRegex(timeline, r"before e8[0-9a-f]{8}  call .*\n.*after  e8[0-9a-f]{8}  call ")
         self.assertRegex(timeline, r"before 48b8f{16}  movabs rax, -1\n.*  movabs rax, h1")
         self.assert_in_order(timeline, "is parked at code.call", "waits at", "for m1", "goes on")
-        self.assertIn("mono_interp: ", section(result.stdout, "Names"))
-        self.assertNotIn("mega_itable", result.stdout)
+        self.assertIn("h1 is the first CompiledICHolder", flat(section(result.stdout, "Names")))
 
     def test_each_flag_tells_more_under_the_same_numbers(self):
         file = self.write("pass.ic", PASSING)
