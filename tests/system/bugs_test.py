@@ -23,6 +23,7 @@ SEQUELS = {
     "entry_outlives_code": "compiler compile n0 A.v until method.set_entry\nm0 invalidate n0\n"
     "compiler resume\nsweeper sweep x3\ncompiler compile n0 A.s\nm0 call n0 virtual A\n",
 }
+SEVERITIES = {"poll_inside_make_zombie": "steps only", "cleaning_not_monotonic": "outcomes"}
 
 
 class Bug:
@@ -41,6 +42,8 @@ class Bug:
         self.build = build_sh("--patch", patch, "--dir", tree, "--only", configuration)
         if self.build.returncode == 0:
             self.patched = self.replay(tree)
+            if self.name in SEVERITIES:
+                self.at_all = self.replay(tree, oracle="all")
             target = tree / configuration / f"fuzz_{self.flags.get('--target', 'interleaved')}"
             self.raw_report = run(target, self.reproducer, cwd=tree, **RUNNER_OPTIONS).stdout
             explain = [tree / "bin" / "icfuzz", "explain", "--sanitizer", self.flags["--sanitizer"]]
@@ -84,6 +87,11 @@ class BugsTest(unittest.TestCase):
             with self.subTest(bug.name):
                 self.assertEqual(bug.patched.returncode, 1, bug.patched.stdout)
                 self.assertEqual(signatures(bug.patched.stdout), {bug.signature})
+
+    def test_a_difference_that_does_no_harm_is_told_as_such(self):
+        told = {bug.name: bug.at_all for bug in self.built if bug.name in SEVERITIES}
+        for name, severity in SEVERITIES.items():
+            self.assertIn(f"\nseverity:  {severity}: ", told[name].stdout)
 
     def test_each_reproducer_passes_without_it(self):
         for bug in self.bugs:
