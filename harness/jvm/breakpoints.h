@@ -1,7 +1,6 @@
 /* Holds threads of the JVM with the processor's debug registers, which change no code. They are set
  * through ptrace, which a process may use on its own child where perf_event_open is refused. */
-#ifndef HARNESS_JVM_BREAKPOINTS_H
-#define HARNESS_JVM_BREAKPOINTS_H
+#pragma once
 
 #include "jvm/process.h"
 
@@ -23,5 +22,3 @@ void tracer_step(tracer *t);
 void tracer_continue(tracer *t);
 /* Lets every thread go for good. */
 void tracer_detach(tracer *t);
-
-#endif

@@ -1,6 +1,5 @@
 /* The states of nmethods and sites, read from the JVM's own memory and code. */
-#ifndef HARNESS_JVM_DECODE_H
-#define HARNESS_JVM_DECODE_H
+#pragma once
 
 #include "jvm/state.h"
 
@@ -20,5 +19,3 @@ bool decode_is_code(jvm_state *s, uint32_t nmethod);
 site_reading decode_site(jvm_state *s, uint32_t nmethod, uint32_t site);
 
 extern const ic_views jvm_views;
-
-#endif

@@ -3,8 +3,7 @@
  * The logical thread stays a fiber. It sets a breakpoint for its stop, and when a real thread comes
  * to that, it arrives at the point and may be parked, with the real thread held. A request that
  * cannot go on behind a held thread makes its fiber spin, so the next records are run meanwhile. */
-#ifndef HARNESS_JVM_DRIVE_H
-#define HARNESS_JVM_DRIVE_H
+#pragma once
 
 #include "jvm/state.h"
 
@@ -39,5 +38,3 @@ enum {
 /* `call` is where the call instruction of a request to call is. A crash or an exception is a
  * finding. */
 agent_reply drive_request(jvm_state *s, agent_request request, uint64_t call);
-
-#endif

@@ -1,7 +1,6 @@
 /* Reads HotSpot's data in another process. Every offset comes from the tables that the JVM exports
  * for its serviceability agent, so none is a constant of one build. */
-#ifndef HARNESS_JVM_HOTSPOT_H
-#define HARNESS_JVM_HOTSPOT_H
+#pragma once
 
 #include "jvm/process.h"
 #include "jvm/symbols.h"
@@ -79,5 +78,3 @@ const char *hotspot_open(hotspot *h, const jvm_process *p, const jvm_symbols *sy
 uint64_t hotspot_read(hotspot *h, uint64_t address, size_t size);
 uint64_t hotspot_pointer(hotspot *h, uint64_t object, hotspot_field field);
 code_blob hotspot_blob(hotspot *h, uint64_t address);
-
-#endif

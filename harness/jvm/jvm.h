@@ -1,7 +1,6 @@
 /* A real JVM as an implementation. The programs in jvm/ are linked with it in place of impl_fast,
  * and find their JDK in the environment. */
-#ifndef HARNESS_JVM_JVM_H
-#define HARNESS_JVM_JVM_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -10,5 +9,3 @@
 
 /* Starts a JVM and ends it again. Returns null, or why the JDK cannot be used. */
 const char *jvm_try(bool *has_symbols);
-
-#endif

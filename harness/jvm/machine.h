@@ -1,6 +1,5 @@
 /* The JVMs of one JDK: one for each set of launch flags that inputs have implied. */
-#ifndef HARNESS_JVM_MACHINE_H
-#define HARNESS_JVM_MACHINE_H
+#pragma once
 
 #include "frontend/input/input.h"
 #include "jvm/hotspot.h"
@@ -51,5 +50,3 @@ const char *jdk_machine_for(jdk *j, const input *in, machine **found, bool *subs
 /* Where the call instruction of each site is, in the new code of a Method*; 0 if it has none. */
 void machine_find_sites(machine *m, uint64_t method, uint64_t calls[SITE_COUNT]);
 uint64_t machine_destination(machine *m, uint64_t branch);
-
-#endif

@@ -1,6 +1,5 @@
 /* One running JVM, as a child process that hosts the agent. */
-#ifndef HARNESS_JVM_PROCESS_H
-#define HARNESS_JVM_PROCESS_H
+#pragma once
 
 #include "jvm/protocol.h"
 
@@ -39,5 +38,3 @@ size_t process_threads(const jvm_process *p, pid_t ids[MOST_JVM_THREADS]);
 bool process_is_asleep(const jvm_process *p);
 /* All that it has printed, to free. */
 char *process_output(const jvm_process *p);
-
-#endif

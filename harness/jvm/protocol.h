@@ -3,8 +3,7 @@
  * Each logical thread has a Java thread there, and a socket on which it answers each request once.
  * Its first message comes unasked, and says that it is ready. The agent only acts: the harness
  * reads the JVM's memory, and sets its breakpoints, from outside. */
-#ifndef HARNESS_JVM_PROTOCOL_H
-#define HARNESS_JVM_PROTOCOL_H
+#pragma once
 
 #include "frontend/input/universe.h"
 
@@ -67,5 +66,3 @@ static inline bool site_is_real(unsigned caller, site_slot site) {
                                                  : 0;
     return site != SITE_FINAL && (named == 0 || named == universe_method_loader(caller));
 }
-
-#endif

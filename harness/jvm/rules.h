@@ -1,7 +1,6 @@
 /* What the JVM is held to by its decoded state alone, where the reference cannot run beside it: a
  * real sweep is a whole pass, and from 20 on the GC frees code. It also counts the transitions. */
-#ifndef HARNESS_JVM_RULES_H
-#define HARNESS_JVM_RULES_H
+#pragma once
 
 #include "jvm/state.h"
 
@@ -13,5 +12,3 @@ typedef struct jvm_picture {
 void rules_look(jvm_state *s, jvm_picture *into);
 /* After an operation that nothing overlapped. */
 void rules_check(jvm_state *s, ic_op_kind kind, const jvm_picture *before);
-
-#endif

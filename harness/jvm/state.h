@@ -1,6 +1,5 @@
 /* What the harness knows of the JVM that runs the current input. */
-#ifndef HARNESS_JVM_STATE_H
-#define HARNESS_JVM_STATE_H
+#pragma once
 
 #include "frontend/report.h"
 #include "jvm/breakpoints.h"
@@ -59,5 +58,3 @@ typedef struct jvm_state {
     size_t metadata_count;
     metadata_pair metadata[MOST_METADATA]; /* the newest last, since addresses are reused */
 } jvm_state;
-
-#endif

@@ -1,7 +1,6 @@
 /* The symbols of libjvm.so: those it exports, and all the others if it or its debug file has them.
  */
-#ifndef HARNESS_JVM_SYMBOLS_H
-#define HARNESS_JVM_SYMBOLS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -24,5 +23,3 @@ bool symbols_load(jvm_symbols *symbols, const char *library);
 /* Each returns an offset in the library, or 0. A function's name is "Class::member". */
 uint64_t symbols_variable(const jvm_symbols *symbols, const char *name);
 uint64_t symbols_function(const jvm_symbols *symbols, const char *name);
-
-#endif

@@ -1,6 +1,5 @@
 /* Writes class files, so that no Java compiler is needed and any release can load them. */
-#ifndef HARNESS_JVM_AGENT_CLASS_FILE_H
-#define HARNESS_JVM_AGENT_CLASS_FILE_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -51,5 +50,3 @@ void class_add_method(class_file *c, uint16_t access, const char *name, const ch
 /* `interface` may be null. */
 void class_finish(class_file *c, uint16_t access, const char *name, const char *super,
                   const char *interface, byte_list *out);
-
-#endif

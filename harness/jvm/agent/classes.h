@@ -11,8 +11,7 @@
  *             ...
  *             default: return 0;
  *     }   }   } */
-#ifndef HARNESS_JVM_AGENT_CLASSES_H
-#define HARNESS_JVM_AGENT_CLASSES_H
+#pragma once
 
 #include "jvm/agent/class_file.h"
 #include "jvm/protocol.h"
@@ -53,5 +52,3 @@ java_method java_method_of(unsigned method);
 
 /* Every class has a method `mark`, to be known by, and a static field `instance`. */
 void classes_write(class_file *c, const java_class *which, uint16_t generation, byte_list *out);
-
-#endif

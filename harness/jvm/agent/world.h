@@ -1,6 +1,5 @@
 /* The universe's loaders and classes in the JVM, and HotSpot's WhiteBox API to act on them. */
-#ifndef HARNESS_JVM_AGENT_WORLD_H
-#define HARNESS_JVM_AGENT_WORLD_H
+#pragma once
 
 #include "jvm/agent/classes.h"
 
@@ -27,5 +26,3 @@ typedef struct java_world {
 void world_boot(java_world *w, JNIEnv *env, void *next, void *receiver);
 /* Any but those that make or use a frame. */
 void world_perform(java_world *w, JNIEnv *env, const agent_request *request, agent_reply *reply);
-
-#endif
