@@ -9,14 +9,14 @@ from bugs_run import (BASELINES, FINDING, GENERATOR, HARM, LEVELS, METHODS, STOC
                       applies)
 
 Measured = dict[Bug, dict[Method, Summary]]
-Verdict = tuple[bool | None, str]  # None if it was not measured
+Verdict = tuple[bool | None, str]  # None if the measurements do not decide it
 
 EVERY_FINDING_SECONDS = 60
 MEDIAN_FINDING_SECONDS = 5
 EVERY_HARM_SECONDS = 300
 RACE_SPEEDUP = 10
 SLOW_GENERATOR_SECONDS = 10
-NOT_MEASURED: Verdict = (None, "")
+NOT_MEASURED: Verdict = (None, "not measured")
 
 
 def seconds(figure: Figure) -> str:
@@ -99,7 +99,9 @@ def every_run_within(measured: Measured, method: Method, limit: float) -> Verdic
         return NOT_MEASURED
     late = [name for name, figure in worst.items() if not within(figure, limit)]
     evidence = f"{len(worst) - len(late)} of {len(worst)}; worst {seconds(max(worst.values()))} s"
-    return not late, evidence + (f"; not {', '.join(late)}" if late else "")
+    # A search that was capped short of the limit might yet have met it.
+    met = None if late and all(worst[name].value < limit for name in late) else not late
+    return met, evidence + (f"; not {', '.join(late)}" if late else "")
 
 
 def median_bug_within(measured: Measured, limit: float) -> Verdict:
@@ -160,6 +162,6 @@ def targets_table(measured: Measured) -> str:
         f"at all, the median bug found within {MEDIAN_FINDING_SECONDS} s":
             median_bug_within(measured, MEDIAN_FINDING_SECONDS),
     }
-    words = {True: "met", False: "MISSED", None: "not measured"}
+    words = {True: "met", False: "MISSED", None: "open"}
     rows = [[target, words[met], evidence] for target, (met, evidence) in verdicts.items()]
     return markdown([["target", "result", "measured"], *rows])

@@ -13,7 +13,7 @@ from bugs_catalogue import read_catalogue
 CAP = 10
 # Seconds on seeds 1 to 3. The first two bugs are races, and the last does no harm.
 TIMES = {
-    "torn_displacement": {"harm": [1, 2, 9], "generator": [CAP, CAP], "outcomes": [1, 1, 1]},
+    "torn_displacement": {"harm": [1, 2, CAP], "generator": [CAP, CAP], "outcomes": [1, 1, 1]},
     "old_method_installed": {"harm": [3, 4, 5], "generator": [1, 1, 1], "outcomes": [CAP, CAP]},
     "zombie_keeps_stubs": {"harm": [0.5] * 3, "generator": [0.2] * 3, "outcomes": [1, 1, 1]},
     "poll_inside_make_zombie": {"outcomes": [1, CAP, 1]},
@@ -43,6 +43,7 @@ class ReportTest(ScratchTest):
             0,
             "| icfuzz | 2.00 s | 3 of 3 | 4.00 s | 2 of 2 |",
             "| generator alone | 1.00 s | 2 of 3 | >10 s | 1 of 2 |",
+            "on every seed | open | 2 of 3; worst >10 s; not torn_displacement",
             "| safety | 3 of 4 | poll_inside_make_zombie |",
             "| outcomes | 3 of 4 | old_method_installed |",
             "HotSpot: 1, real defects with an inferred mechanism: 1, design changes undone: 0, "
