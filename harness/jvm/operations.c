@@ -231,10 +231,18 @@ static ic_result perform(jvm_state *s, ic_op_kind kind,
     return result;
 }
 
-#define JVM_OPERATIONS(X)                                                   \
-    X(COMPILE, compile)                                                     \
-    X(ENTER, enter) X(LEAVE, leave) X(CALL, call) X(INVALIDATE, invalidate) \
-        X(SAFEPOINT, safepoint) X(CLEAN_ALL, clean_all) X(SWEEP, sweep) X(GC_PAUSE, collect)
+// clang-format off
+#define JVM_OPERATIONS(X)     \
+    X(COMPILE, compile)       \
+    X(ENTER, enter)           \
+    X(LEAVE, leave)           \
+    X(CALL, call)             \
+    X(INVALIDATE, invalidate) \
+    X(SAFEPOINT, safepoint)   \
+    X(CLEAN_ALL, clean_all)   \
+    X(SWEEP, sweep)           \
+    X(GC_PAUSE, collect)
+// clang-format on
 
 #define ENTRY_POINT(kind, act)                                  \
     static ic_result perform_##act(void *vm, const ic_op *op) { \
