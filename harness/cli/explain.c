@@ -117,14 +117,14 @@ int command_explain(int argc, char **argv) {
         .experiment = experiment,
         .context = &told,
     };
-    const char *text = story_tell(told.story, &asked);
+    story_compose(told.story, &asked);
     if (html != NULL) {
         g_autoptr(GString) markup = story_page(told.story);
         g_autoptr(GString) page = g_string_new("");
         append_printable(page, markup->str, markup->len, "\n\t");
         file_write(html, page);
     }
-    fputs(text, stdout);
+    story_print_text(told.story);
     story_free(told.story);
     verdict_clear(&told.result);
     return status;

@@ -17,12 +17,6 @@ static void add_link(story *s, moment *m) {
     }
 }
 
-static void add_last(story *s, moment *m, int most, moment_test *test, const journal_entry *about) {
-    while (most-- > 0 && (m = last_before(s, m, test, about)) != NULL) {
-        add_link(s, m);
-    }
-}
-
 static bool leads_to(const story *s, const moment *m, bool before, const journal_entry *birth) {
     const journal_entry *e = m->entry;
     uint64_t pointer =
@@ -33,17 +27,9 @@ static bool leads_to(const story *s, const moment *m, bool before, const journal
     return pointer - birth->address < birth->size;
 }
 
-static bool stores_to(const moment *m, const journal_entry *read) {
-    return is_write(m->entry) && m->entry->kind <= EVENT_UPDATE && overlap(m->entry, read);
-}
-
-static bool ends_life(const moment *m, const journal_entry *birth) {
-    return (m->entry->kind == EVENT_FREE || m->entry->kind == EVENT_RETIRE) &&
-           overlap(m->entry, birth);
-}
-
-static bool takes_lock(const moment *m, const journal_entry *wait) {
-    return m->entry->kind == EVENT_LOCK_TAKEN && overlap(m->entry, wait);
+static moment *store_for(const story *s, const moment *read) {
+    moment *store = last_before(s, read, KIND(STORE) | KIND(UPDATE), read->entry);
+    return store == NULL || is_write(store->entry) ? store : store_for(s, store);
 }
 
 /* A site's subject goes with its nmethod's, and with no other site's. */
@@ -62,7 +48,7 @@ static bool follow(story *s, const moment *use, const journal_entry *birth, unsi
     while (read != NULL && (!leads_to(s, read, false, birth) || overlap(read->entry, birth))) {
         read = read_before(s, read);
     }
-    moment *store = read != NULL ? last_before(s, read, stores_to, read->entry) : NULL;
+    moment *store = read != NULL ? store_for(s, read) : NULL;
     add_link(s, read);
     add_link(s, store);
     if (store != NULL && hands > 1) {
@@ -72,7 +58,7 @@ static bool follow(story *s, const moment *use, const journal_entry *birth, unsi
 }
 
 static void add_life(story *s, moment *o) {
-    moment *end = last_before(s, s->finding, ends_life, o->entry);
+    moment *end = last_before(s, s->finding, KIND(FREE) | KIND(RETIRE), o->entry);
     add_link(s, end != NULL && end > o ? end : NULL);
     add_link(s, o->entry->thread != IC_NONE ? o : NULL);
     /* A blob or a host's object has a successor, such as a method that is redefined. */
@@ -98,7 +84,9 @@ static void add_waits(story *s) {
         if (e->thread != IC_NONE && e->kind != EVENT_ISSUE && !seen[e->thread]) {
             seen[e->thread] = true;
             add_link(s, e->kind == EVENT_BLOCK ? m : NULL);
-            add_last(s, m, e->kind == EVENT_BLOCK && is_lock(e), takes_lock, e);
+            add_link(s, e->kind == EVENT_BLOCK && is_lock(e)
+                            ? last_before(s, m, KIND(LOCK_TAKEN), e)
+                            : NULL);
         }
     }
 }
@@ -110,7 +98,7 @@ static void add_last_reads(story *s) {
     bool in_code = false;
     for (int left = LAST_READS; left-- > 0 && (read = read_before(s, read)) != NULL;) {
         const journal_entry *e = read->entry;
-        moment *store = last_before(s, read, stores_to, e);
+        moment *store = store_for(s, read);
         if (s->links > 2 * MOST_HANDS || (in_code && !e->has_code && s->links > 1)) {
             return;
         }
@@ -123,10 +111,6 @@ static void add_last_reads(story *s) {
     }
 }
 
-static bool is_no_change(const moment *m, const journal_entry *about G_GNUC_UNUSED) {
-    return !is_change(m->entry);
-}
-
 void tell_chain(story *s, bool with_heading) {
     const journal_entry *found = s->finding->entry;
     moment *o = object_at(s, found->address, s->finding);
@@ -136,20 +120,27 @@ void tell_chain(story *s, bool with_heading) {
     } else if (found->address == 0 && found->before == 0) {
         add_waits(s);
     }
-    add_last(s, s->finding, MOST_CHANGES, changes_subject, found);
+    moment *note = s->finding;
+    for (int left = MOST_CHANGES; left > 0 && (note = last_before(s, note, KIND(NOTE), NULL));) {
+        if (changes_subject(note, found)) {
+            add_link(s, note);
+            left--;
+        }
+    }
     if (s->links == 1) {
         add_last_reads(s);
     }
-    moment *step = last_before(s, s->finding, is_no_change, NULL);
-    bool was_judged =
-        step != NULL && step->entry->kind == EVENT_NOTE && step->entry->pc == found->pc;
-    add_link(s, was_judged ? step : NULL);
+    /* The step that was judged, if any, is followed only by the changes that it made. */
+    moment *step = s->finding;
+    while (step > s->moments && is_change((--step)->entry)) {
+    }
+    add_link(s, step->entry->kind == EVENT_NOTE && step->entry->pc == found->pc ? step : NULL);
     if (with_heading && s->links > 1) {
-        add_text(s, ROW_HEADING, "What it leads to");
+        tell(s, "\n== What it leads to ==");
     }
     for (const moment *m = s->moments; s->links > 1 && m <= s->finding; m++) {
         if (m->in_chain) {
-            add_row(s, row_of(s, ROW_CITED, m));
+            cite(s, m);
         }
     }
 }

@@ -28,57 +28,50 @@ static const char *abridge(const story *s, const char *report) {
 
 static void tell_finding(story *s) {
     run_finding found = journal_finding(s->finding->entry);
-    add_text(s, ROW_VERDICT, keep("FAILED: %s", found.rule));
+    s->verdict = keep("FAILED: %s", found.rule);
     if (*found.expected != '\0' && !g_str_has_prefix(found.signature, "sanitizer:")) {
         const char *both = keep("expected:  %s\nobserved:  %s", found.expected, found.observed);
         /* Dead code is of the life that left it, though its slot may have another by now. */
         const moment *o = object_at(s, s->finding->entry->address, s->finding);
         bool is_code = o != NULL && o->entry->kind == EVENT_CLAIM;
-        add_text(s, ROW_TEXT, name_lives(s, steady(both), is_code ? o : s->finding));
+        tell(s, name_lives(s, steady(both), is_code ? o : s->finding));
     }
-    unsigned told = 0;
+    const moment *first = NULL;
     for (const moment *m = s->moments; m <= s->finding; m++) {
         if (m->entry->kind == EVENT_FINDING) {
-            bool is_first = told++ == 0;
-            add_text(s, ROW_TEXT,
-                     keep("%s %s%s", is_first ? "signature:" : "leads to: ",
-                          journal_finding(m->entry).signature,
-                          is_first && m != s->finding ? "  (replay stops here)" : ""));
+            first = first != NULL ? first : m;
+            const char *signature = journal_finding(m->entry).signature;
+            const char *remark = m != s->finding ? "  (replay stops here)" : "";
+            tell(s, m == first ? keep("signature: %s%s", signature, remark)
+                               : keep("leads to:  %s", signature));
         }
     }
     if (story_gravity(s) != ORACLE_LEVELS) {
-        add_text(s, ROW_TEXT, "leads to:  no harm in the rest of this run");
+        tell(s, "leads to:  no harm in the rest of this run");
     }
-    add_text(s, ROW_TEXT, s->asked->setting);
-    add_text(s, ROW_HEADING, "The cause");
+    tell(s, s->asked->setting);
+    tell(s, "\n== The cause ==");
     tell_chain(s, tell_races(s));
 }
 
-const char *story_tell(story *s, const story_request *asked) {
+void story_compose(story *s, const story_request *asked) {
     s->asked = asked;
     s->is_short = asked->detail == STORY_SHORT && s->finding != NULL;
     if (s->finding != NULL) {
         tell_finding(s);
     } else {
-        add_text(s, ROW_VERDICT, "PASSED: no oracle and no sanitizer objects.");
-        add_text(s, ROW_TEXT, asked->setting);
+        s->verdict = "PASSED: no oracle and no sanitizer objects.";
+        tell(s, asked->setting);
     }
     const char *report = abridge(s, asked->report);
     if (*report != '\0') {
-        add_text(s, ROW_HEADING, "What the run printed");
-        add_text(s, ROW_TEXT, report);
+        tell(s, "\n== What the run printed ==");
+        tell(s, report);
     }
-    add_text(s, ROW_HEADING,
-             asked->detail == STORY_SHORT ? "Timeline, in part: --verbose has every step"
-                                          : "Timeline");
-    tell_timeline(s);
-    if (s->journal->cut_short && !s->is_short) {
-        add_text(s, ROW_ACROSS, "the journal filled up, and kept only findings from then on");
+    if (s->journal->cut_short) {
+        tell(s, "The journal filled up, and kept only findings from then on.");
     }
-    if (!s->is_short) {
-        g_string_append_printf(s->text, "\n== Names ==\n%s",
-                               row_text(s, (row){.kind = ROW_TEXT, .text = legend}));
-    }
-    return g_string_append(s->text, s->finding != NULL ? keep("replay: %s\n", asked->command) : "")
-        ->str;
+    tell(s, asked->detail == STORY_SHORT ? "\n== Timeline, in part: --verbose has every step =="
+                                         : "\n== Timeline ==");
+    choose_timeline(s);
 }

@@ -34,23 +34,23 @@ bool is_patch(const journal_entry *e) {
     return e->kind == EVENT_STORE && is_code_address(e->address) && e->size <= sizeof e->value;
 }
 
-moment *last_before(const story *s, const moment *m, moment_test *test,
-                    const journal_entry *about) {
+moment *last_before(const story *s, const moment *m, uint64_t kinds, const journal_entry *at) {
     for (ptrdiff_t i = m - s->moments; i-- > 0;) {
-        if (!s->moments[i].repeated && test(&s->moments[i], about)) {
+        const journal_entry *e = s->moments[i].entry;
+        if ((kinds >> e->kind & 1) && !s->moments[i].repeated && (at == NULL || overlap(e, at))) {
             return &s->moments[i];
         }
     }
     return NULL;
 }
 
-static bool reads_for(const moment *m, const journal_entry *later) {
-    return m->entry->thread == later->thread && m->entry->record == later->record &&
-           is_read(m->entry) && m->entry->kind != EVENT_FINDING;
-}
-
 moment *read_before(const story *s, const moment *m) {
-    return last_before(s, m, reads_for, m->entry);
+    const journal_entry *e = m->entry;
+    moment *read = NULL;
+    do {
+        m = read = last_before(s, m, KIND(LOAD) | KIND(UPDATE) | KIND(FETCH), NULL);
+    } while (m != NULL && (m->entry->thread != e->thread || m->entry->record != e->record));
+    return read;
 }
 
 static bool can_be_told(const journal_entry *e, bool halted) {
@@ -127,8 +127,7 @@ story *story_read(const input *in, const char *program, const run_journal *journ
     s->end = s->moments = g_new(moment, journal->used / sizeof(journal_entry) + 1 + MOST_CONFLICTS);
     s->entries = g_ptr_array_new_with_free_func(g_free);
     s->fetches = g_hash_table_new(g_int64_hash, g_int64_equal);
-    s->rows = g_array_new(false, false, sizeof(row));
-    s->text = g_string_new("");
+    s->opening = g_string_new("");
 
     uint32_t passed[MAX_THREADS + 1] = {0};
     bool halted[MAX_THREADS + 1] = {0};
@@ -161,7 +160,6 @@ void story_free(story *s) {
     g_free(s->moments);
     g_ptr_array_unref(s->entries);
     g_hash_table_unref(s->fetches);
-    g_array_unref(s->rows);
-    g_string_free(s->text, true);
+    g_string_free(s->opening, true);
     g_free(s);
 }

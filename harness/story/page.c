@@ -1,4 +1,4 @@
-/* A story as one page, with no script and nothing to fetch. All text goes through `put`.
+/* A story as one page, with no script and nothing to fetch. Its opening is the text's own.
  *
  * The timeline is a grid, with two columns for each thread and a gap after each row. An arrow fills
  * the cells from the middle of one lane to the middle of another, so it needs no measurements. */
@@ -11,12 +11,9 @@ static const char head[] =
     "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
     "<style>\n"
     "body { font: 14px/1.4 sans-serif; color: #1c2128; background: #fff; margin: 1.5em }\n"
-    "h1 { font-size: 1.3em } h2 { font-size: 1.1em; margin: 1.2em 0 .3em }\n"
-    "h1 { color: #116329 } .failed { color: #a40e26 }\n"
-    "p, span { white-space: pre-wrap; overflow-wrap: anywhere } p { margin: .3em 0 }\n"
-    ".facts, .place, .record { font: 12px/1.5 monospace } .place, .number { color: #57606a }\n"
-    ".cited { display: grid; grid-template-columns: 4em 5em 13em 1fr; gap: .8em;"
-    " align-items: baseline }\n.cited a { text-align: right }\n"
+    "h1 { font-size: 1.3em; color: #116329 } .failed { color: #a40e26 }\n"
+    "pre, span { white-space: pre-wrap; overflow-wrap: anywhere }\n"
+    "pre, .place, .record { font: 13px/1.5 monospace } .place, .number { color: #57606a }\n"
     ".lanes { display: grid; position: relative; grid-auto-rows: minmax(2px, auto) }\n"
     ".lanes > div { padding: 2px 8px; margin: 0 3px; background: #eef6ff; scroll-margin: 40vh }\n"
     ".lanes > .lane { position: sticky; top: 0; z-index: 1; background: #1c2128; color: #fff }\n"
@@ -40,7 +37,6 @@ G_GNUC_PRINTF(2, 3) static void put(GString *page, const char *format, ...) {
 
 typedef struct grid {
     GString *cells;
-    unsigned lines;
     unsigned lanes;
     unsigned middles[MAX_THREADS]; /* of each thread's lane, or 0 until it has one */
 } grid;
@@ -54,17 +50,17 @@ static unsigned middle_of(grid *g, uint32_t thread) {
     return thread != IC_NONE ? g->middles[thread] : 2;
 }
 
-static void add_moment(grid *g, const char *number, const row *r) {
-    const journal_entry *e = r->moment->entry;
-    const char *class = r->moment->in_race ? "race" : "";
+static void add_moment(grid *g, const moment *m) {
+    const journal_entry *e = m->entry;
+    const char *class = m->in_race ? "race" : "";
     class = e->kind == EVENT_PARK || e->kind == EVENT_BLOCK ? "halt" : class;
     const char *columns =
         e->thread != IC_NONE ? keep("%u/auto/span 2", middle_of(g, e->thread) - 1) : "1/auto/-1";
     put(g->cells,
         "<div id='at%s' class='%s' style='grid-area:%u/%s'><span class='number'>%s</span>"
         "<span>%s</span><span class='place'>%s</span></div>\n",
-        number, e->kind == EVENT_FINDING ? "finding" : class, 2 * ++g->lines, columns, number,
-        r->text, r->place);
+        m->told.number, e->kind == EVENT_FINDING ? "finding" : class, 2 * m->line, columns,
+        m->told.number, m->told.text, m->told.place);
 }
 
 static void add_arrow(grid *g, const conflict *c, unsigned number) {
@@ -82,42 +78,34 @@ static void add_arrow(grid *g, const conflict *c, unsigned number) {
 }
 
 GString *story_page(const story *s) {
-    GString *page = g_string_new(head);
     g_autoptr(GString) cells = g_string_new("");
+    g_autofree char *escaped = g_markup_escape_text(s->opening->str, -1);
+    const char *opening = replace_all(escaped, "^== (.*) ==$", "<b>\\1</b>");
     grid g = {.cells = cells};
-    const char *paragraph = "facts";
-    for (unsigned i = 0; i < s->rows->len; i++) {
-        const row *r = &g_array_index(s->rows, row, i);
-        const char *number = r->moment != NULL ? phrase_number(s, r->moment) : "";
-        if (r->kind == ROW_VERDICT) {
-            put(page, "<title>%s</title><h1 class='%s'>%s</h1>\n", r->text,
-                s->finding != NULL ? "failed" : "", r->text);
-        } else if (r->kind == ROW_HEADING) {
-            put(page, "<h2>%s</h2>\n", r->text);
-            paragraph = "";
-        } else if (r->kind == ROW_TEXT) {
-            put(page, "<p class='%s'>%s</p>\n", paragraph, r->text);
-        } else if (r->kind == ROW_ACROSS) {
-            put(cells, "<div class='record' style='grid-area:%u/1/auto/-1'>%s</div>\n",
-                2 * ++g.lines, r->text);
-        } else if (r->kind == ROW_MOMENT) {
-            add_moment(&g, number, r);
-        } else if (r->moment != NULL) {
-            put(page,
-                r->moment->line ? "<div class='cited'><a href='#at%s'>"
-                                : "<div class='cited'><a title='%s'>",
-                number);
-            put(page, "%s</a><b>%s</b><span class='place'>%s</span><span>%s</span></div>\n", number,
-                say_thread(r->moment->entry->thread), r->place, r->text);
+    unsigned lines = 0;
+    for (moment *m = s->moments; m < s->end; m++) {
+        m->line = lines += m->told.text != NULL;
+        if (m->told.number != NULL) {
+            add_moment(&g, m);
+        } else if (m->told.text != NULL) {
+            put(cells, "<div class='record' style='grid-area:%u/1/auto/-1'>%s</div>\n", 2 * lines,
+                m->told.text);
+        }
+        if (m->told.number != NULL && (m->in_race || m->in_chain)) {
+            opening = replace_all(opening, keep("^( +)(%s) ", m->told.number),
+                                  "\\1<a href='#at\\2'>\\2</a> ");
         }
     }
     for (unsigned i = 0; i < s->conflict_count; i++) {
         add_arrow(&g, &s->conflicts[i], i + 1);
     }
+    GString *page = g_string_new(head);
+    put(page, "<title>%s</title><h1 class='%s'>%s</h1>", s->verdict,
+        s->finding != NULL ? "failed" : "", s->verdict);
     g_string_append_printf(
-        page, "<div class='lanes' style='grid-template-columns:repeat(%u,1fr)'>\n%s</div>",
-        2 * MAX(g.lanes, 1), cells->str);
-    put(page, "<h2>Names</h2><p>%s</p><p class='facts'>replay: %s</p>\n</html>\n", legend,
-        s->asked->command);
+        page,
+        "<pre>%s</pre><div class='lanes' style='grid-template-columns:repeat(%u,1fr)'>\n%s</div>",
+        opening, 2 * MAX(g.lanes, 1), cells->str);
+    put(page, "<p>%s</p><pre>replay: %s</pre>\n</html>\n", legend, s->asked->command);
     return page;
 }

@@ -1,5 +1,5 @@
-/* What the files of this folder share. A journal becomes moments, the moments worth telling become
- * rows, and the rows are the text and the page. Every string here is interned. */
+/* What the files of this folder share. A journal becomes moments, and a moment that is told becomes
+ * a row, which the text and the page print. Every string here is interned. */
 #pragma once
 
 #include "engine/code_space.h"
@@ -10,9 +10,18 @@
 #include <capstone/capstone.h>
 #include <elfutils/libdwfl.h>
 
+#define KIND(name) (UINT64_C(1) << EVENT_##name)
+
 enum {
     MOST_CONFLICTS = 4
 };
+
+typedef struct row {
+    const char *number; /* null for a record or a remark, which belongs to no thread */
+    const char *thread;
+    const char *place;
+    const char *text; /* may have several lines */
+} row;
 
 /* A journal entry that could be told. Moments are in one array, so they compare as their times do.
  * An object, which is one life of a block of the heap or a blob of code, is known by its birth. */
@@ -26,7 +35,8 @@ struct moment {
     bool continued;     /* it is one piece of a patch, and the next moment is another */
     bool in_race;
     bool in_chain;
-    unsigned line; /* in the timeline, from 1, or 0 */
+    row told;      /* in the timeline; its text is null if it is left out */
+    unsigned line; /* on the page */
 
     unsigned life;     /* of an object, from 1 */
     const char *stem;  /* its name, which other lives may share */
@@ -40,22 +50,6 @@ typedef struct conflict {
     const moment *second;
     const char *reversed; /* the signature in the other order, or null for a pass */
 } conflict;
-
-typedef enum row_kind {
-    ROW_VERDICT,
-    ROW_HEADING,
-    ROW_TEXT,
-    ROW_CITED,  /* a moment, before the timeline */
-    ROW_MOMENT, /* a moment in it */
-    ROW_ACROSS, /* a record or a remark in it */
-} row_kind;
-
-typedef struct row {
-    row_kind kind;
-    const char *text; /* may have several lines */
-    const moment *moment;
-    const char *place;
-} row;
 
 struct story {
     const input *in;
@@ -79,8 +73,8 @@ struct story {
     conflict conflicts[MOST_CONFLICTS];
     unsigned conflict_count;
     unsigned links; /* moments in the chain */
-    GArray *rows;
-    GString *text; /* of the rows */
+    const char *verdict;
+    GString *opening; /* the text between the verdict and the timeline */
 };
 
 /* moments.c. A free or a retire writes its whole block, a lock is written by whoever takes, tries
@@ -91,9 +85,9 @@ bool is_write(const journal_entry *e);
 bool overlap(const journal_entry *a, const journal_entry *b);
 bool is_patch(const journal_entry *e);  /* a store of at most 8 bytes to code */
 bool is_change(const journal_entry *e); /* a note of the model's that is not a step */
-typedef bool moment_test(const moment *m, const journal_entry *about);
-/* Null if none passes. The later rounds of a loop do not count. */
-moment *last_before(const story *s, const moment *m, moment_test *test, const journal_entry *about);
+/* The last moment before `m` that is of one of those kinds and, unless `at` is null, touches its
+ * bytes. Null for none. The later rounds of a loop do not count. */
+moment *last_before(const story *s, const moment *m, uint64_t kinds, const journal_entry *at);
 moment *read_before(const story *s, const moment *m); /* in the same operation */
 
 /* source.c. Of the call that returns to `pc`: "file.c:12" and the function, or null. A depth of 1
@@ -123,19 +117,20 @@ instruction instruction_of(const story *s, const moment *m, bool before);
 /* phrase.c */
 bool has_no_effect(const story *s, const journal_entry *close);
 const char *phrase_record(const story *s, uint64_t number);
-const char *phrase_number(const story *s, const moment *m);
+
 const char *phrase(const story *s, const moment *m);
-row row_of(const story *s, row_kind kind, const moment *m);
+row row_of(const story *s, const moment *m, bool cited);
 
 /* text.c */
 G_GNUC_PRINTF(1, 2) const char *keep(const char *format, ...);
 const char *replace_all(const char *text, const char *pattern, const char *replacement);
-const char *row_text(const story *s, row r);
-void add_row(story *s, row r);
-void add_text(story *s, row_kind kind, const char *text);
+const char *wrap(const char *lead, const char *text);
+const char *row_text(row r, bool marked);
+/* These two add to the opening. */
+void tell(story *s, const char *text);
+void cite(story *s, const moment *m);
 extern const char legend[];
 
-/* Each of these adds rows. The first returns whether it has found a race. */
-bool tell_races(story *s);
+bool tell_races(story *s); /* returns whether it has found one */
 void tell_chain(story *s, bool with_heading);
-void tell_timeline(story *s);
+void choose_timeline(story *s);

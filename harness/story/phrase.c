@@ -16,10 +16,6 @@ const char *phrase_record(const story *s, uint64_t number) {
     return g_intern_string(text);
 }
 
-const char *phrase_number(const story *s, const moment *m) {
-    return m < s->unmade ? keep("%td", m - s->moments + 1) : "-";
-}
-
 /* A word just below 2^32 is far likelier to be a small negative number. */
 static const char *name_word(const story *s, const moment *m, uint64_t word) {
     bool is_negative = m->entry->size == sizeof(int32_t) && (int32_t)word == (int16_t)word;
@@ -149,13 +145,16 @@ static const char *loaded_before(const story *s, const moment *m) {
 }
 
 /* What is cited has its function and caller too, or in generated code what had been loaded. */
-row row_of(const story *s, row_kind kind, const moment *m) {
+row row_of(const story *s, const moment *m, bool cited) {
     const journal_entry *e = m->entry;
-    bool with_bytes = kind == ROW_MOMENT && !s->is_short && is_patch(e);
-    row r = {kind, with_bytes ? phrase_access(s, m, true) : phrase(s, m), m, ""};
-    r.text = m < s->unmade ? r.text : keep("(next, had it gone on) %s", r.text);
+    bool with_bytes = !cited && !s->is_short && is_patch(e);
+    row r = {keep("%td", m - s->moments + 1), g_intern_string(say_thread(e->thread)), "",
+             with_bytes ? phrase_access(s, m, true) : phrase(s, m)};
+    if (m >= s->unmade) {
+        r = (row){"-", r.thread, "", keep("(next, had it gone on) %s", r.text)};
+    }
     if (has_place(e) && is_code_address(e->pc)) {
-        bool is_stop = kind == ROW_CITED && e->kind == EVENT_PARK;
+        bool is_stop = cited && e->kind == EVENT_PARK;
         r.text = is_stop ? keep("%s%s", r.text, loaded_before(s, m)) : r.text;
         r.place = name_value(s, e->pc, m->when);
         return r;
@@ -167,7 +166,7 @@ row row_of(const story *s, row_kind kind, const moment *m) {
         line = source_line(s, e->pc, depth, &function);
     }
     r.place = line != NULL ? line : "";
-    if (kind == ROW_CITED && e->kind != EVENT_NOTE && function != NULL) {
+    if (cited && e->kind != EVENT_NOTE && function != NULL) {
         const char *outer = NULL;
         const char *from = source_line(s, e->pc, 1, &outer);
         from = from != NULL ? from : source_line(s, e->caller, 0, &outer);

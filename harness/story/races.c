@@ -152,10 +152,6 @@ static void find_conflicts(lab *l) {
     }
 }
 
-static bool sets_stop(const moment *m, const journal_entry *park) {
-    return m->entry->kind == EVENT_ISSUE && m->entry->value == park->value;
-}
-
 /* Returns whether the finding needs it. */
 static bool examine_stop(lab *l, moment *park) {
     l->end = l->park = park;
@@ -163,7 +159,11 @@ static bool examine_stop(lab *l, moment *park) {
            (l->end->entry->kind != EVENT_RUN || l->end->entry->thread != park->entry->thread)) {
         l->end++;
     }
-    l->issued = last_before(l->s, park, sets_stop, park->entry)->passed;
+    const moment *issue = park;
+    while (issue->entry->kind != EVENT_ISSUE || issue->entry->value != park->entry->value) {
+        issue--;
+    }
+    l->issued = issue->passed;
     park->in_race = !persists_with_stop(l, 0, NULL);
     bool can_be_counted = park->passed - l->issued <= UINT16_MAX;
     if (park->in_race && can_be_counted && l->s->conflict_count + 2 <= MOST_CONFLICTS) {
@@ -198,52 +198,46 @@ static int by_time(const void *a, const void *b) {
 }
 
 static void tell_conflicts(story *s, unsigned stops) {
-    add_text(s, ROW_TEXT,
-             keep("A race: the finding goes away without %s.",
-                  stops == 1 ? "this stop" : "any one of these stops"));
+    tell(s, keep("A race: the finding goes away without %s.",
+                 stops == 1 ? "this stop" : "any one of these stops"));
     for (const moment *m = s->moments; m < s->finding; m++) {
         if (m->entry->kind == EVENT_PARK && m->in_race) {
-            add_row(s, row_of(s, ROW_CITED, m));
+            cite(s, m);
         }
     }
     if (s->conflict_count == 0) {
-        add_text(s, ROW_TEXT, "What it races on is accessed by the host, or without a hook.");
+        tell(s, "What it races on is accessed by the host, or without a hook.");
     }
     qsort(s->conflicts, s->conflict_count, sizeof *s->conflicts, by_time);
     for (unsigned i = 0; i < s->conflict_count; i++) {
         const conflict *c = &s->conflicts[i];
         const char *other = c->reversed ? keep("is %s instead", c->reversed) : "goes away";
-        add_text(s, ROW_TEXT,
-                 keep("Conflict %u. In the other order the finding %s.", i + 1, other));
-        add_row(s, row_of(s, ROW_CITED, c->first));
-        add_row(s, row_of(s, ROW_CITED, c->second));
+        tell(s, keep("Conflict %u. In the other order the finding %s.", i + 1, other));
+        cite(s, c->first);
+        cite(s, c->second);
     }
-}
-
-static bool parks(const moment *m, const journal_entry *about G_GNUC_UNUSED) {
-    return m->entry->kind == EVENT_PARK;
 }
 
 bool tell_races(story *s) {
     lab l = {.s = s, .in = *s->in, .experiments_left = MOST_EXPERIMENTS};
     /* A named stop stays in its place when an earlier one of its thread moves. */
     journal_name_stops(s->journal, l.in.records);
-    moment *park = last_before(s, s->finding, parks, NULL);
+    moment *park = last_before(s, s->finding, KIND(PARK), NULL);
     const char *verdict =
         park != NULL ? rule_out_races(&l) : "No race is needed: no thread is ever parked.";
     unsigned stops = 0;
-    for (; !verdict && park && stops < MOST_STOPS; park = last_before(s, park, parks, NULL)) {
+    for (; !verdict && park && stops < MOST_STOPS; park = last_before(s, park, KIND(PARK), NULL)) {
         stops += examine_stop(&l, park);
     }
     if (stops != 0) {
         tell_conflicts(s, stops);
     }
     if (verdict != NULL) {
-        add_text(s, ROW_TEXT, verdict);
+        tell(s, verdict);
     } else if (l.experiments_left == 0) {
-        add_text(s, ROW_TEXT, "The experiments that find races were cut short.");
+        tell(s, "The experiments that find races were cut short.");
     } else if (stops == 0) {
-        add_text(s, ROW_TEXT, "A race, though no one stop decides it. Minimise the input first.");
+        tell(s, "A race, though no one stop decides it. Minimise the input first.");
     }
     return stops != 0;
 }

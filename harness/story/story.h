@@ -37,6 +37,7 @@ void story_free(story *s);
 unsigned story_gravity(const story *s);
 /* Every record, step, stop and change of state. */
 void story_print_trace(const story *s);
-/* Once, and before the page. The text lasts as long as the story. */
-const char *story_tell(story *s, const story_request *asked);
+/* Once, before it is given as either of the two. */
+void story_compose(story *s, const story_request *asked);
+void story_print_text(const story *s);
 GString *story_page(const story *s);

@@ -30,30 +30,40 @@ const char *replace_all(const char *text, const char *pattern, const char *repla
     return result != NULL ? g_intern_string(result) : text;
 }
 
-/* Each line of the row's text starts at the column where its lead ends, and wraps at a space. */
-const char *row_text(const story *s, row r) {
-    if (r.kind == ROW_HEADING) {
-        return keep("\n== %s ==\n", r.text);
-    }
-    const char *lead = r.kind == ROW_ACROSS ? "-- " : "";
-    if (r.moment != NULL) {
-        lead = keep("%c%5s %-8s %-18s ", r.kind == ROW_MOMENT && r.moment->in_race ? '*' : ' ',
-                    phrase_number(s, r.moment), say_thread(r.moment->entry->thread), r.place);
-    }
+/* Each line of the text starts at the column where `lead` ends, and wraps at a space. */
+const char *wrap(const char *lead, const char *text) {
     int indent = (int)strlen(lead);
     int room = MAX(WIDTH - indent, LEAST_ROOM);
-    const char *too_long = keep("(?=.{%d})(.{0,%d}\\S) +", room - 1, room - 4);
-    const char *wrapped = replace_all(r.text, too_long, "\\1\n  ");
-    return keep("%s%s\n", lead, replace_all(wrapped, "\n", keep("\n%*s", indent, "")));
+    text = replace_all(text, keep("(?=.{%d})(.{0,%d}\\S) +", room - 1, room - 4), "\\1\n  ");
+    return keep("%s%s\n", lead, replace_all(text, "\n", keep("\n%*s", indent, "")));
 }
 
-void add_row(story *s, row r) {
-    g_array_append_val(s->rows, r);
-    g_string_append(s->text, row_text(s, r));
+const char *row_text(row r, bool marked) {
+    return wrap(r.number == NULL
+                    ? "-- "
+                    : keep("%c%5s %-8s %-18s ", marked ? '*' : ' ', r.number, r.thread, r.place),
+                r.text);
 }
 
-void add_text(story *s, row_kind kind, const char *text) {
-    add_row(s, (row){.kind = kind, .text = text});
+void tell(story *s, const char *text) {
+    g_string_append(s->opening, wrap("", text));
+}
+
+void cite(story *s, const moment *m) {
+    g_string_append(s->opening, row_text(row_of(s, m, true), false));
+}
+
+void story_print_text(const story *s) {
+    printf("%s%s", wrap("", s->verdict), s->opening->str);
+    for (const moment *m = s->moments; m < s->end; m++) {
+        fputs(m->told.text != NULL ? row_text(m->told, m->in_race) : "", stdout);
+    }
+    if (!s->is_short) {
+        printf("\n== Names ==\n%s", wrap("", legend));
+    }
+    if (s->finding != NULL) {
+        printf("replay: %s\n", s->asked->command);
+    }
 }
 
 void story_print_trace(const story *s) {

@@ -19,7 +19,7 @@ typedef enum weight {
 /* A note weighs more if the story so far speaks of its nmethod. */
 static weight weigh_note(const story *s, const journal_entry *e) {
     uint32_t slot = (uint32_t)(e->before >> 32) - 1;
-    bool at_fault = slot != IC_NONE && strstr(s->text->str, keep(" n%u", slot)) != NULL;
+    bool at_fault = slot != IC_NONE && strstr(s->opening->str, keep(" n%u", slot)) != NULL;
     if (e->size == NOTE_SITE || e->size == NOTE_NMETHOD) {
         return at_fault ? WEIGHT_AT_FAULT : WEIGHT_CHANGE;
     }
@@ -63,7 +63,7 @@ static weight weigh(const story *s, const moment *m) {
 
 static row timeline_row(const story *s, const moment *m) {
     const journal_entry *e = m->entry;
-    row r = {.kind = ROW_ACROSS};
+    row r = {0};
     if (m->folded != 0 && !m->in_race) {
         r.text = keep("%s goes round a loop; %u moments that repeat its earlier ones are left out",
                       say_thread(e->thread), m->folded);
@@ -72,7 +72,7 @@ static row timeline_row(const story *s, const moment *m) {
                      ? "the input ends: every thread finishes"
                      : keep("record %lu: %s", e->value, phrase_record(s, e->value));
     } else {
-        r = row_of(s, ROW_MOMENT, m);
+        r = row_of(s, m, false);
     }
     if (e->kind == EVENT_FINDING && m != s->finding) {
         run_finding found = journal_finding(e);
@@ -90,23 +90,16 @@ static int count_lines(const char *text) {
     return lines;
 }
 
-void tell_timeline(story *s) {
-    ptrdiff_t count = s->end - s->moments;
-    int room = s->is_short ? SHORT_LINES - count_lines(s->text->str) : INT_MAX;
-    g_autofree row *rows = g_new0(row, count);
+void choose_timeline(story *s) {
+    int used = count_lines(wrap("", s->verdict)) + count_lines(s->opening->str);
+    int room = s->is_short ? SHORT_LINES - used : INT_MAX;
     for (unsigned w = WEIGHT_CAUSE; w <= WEIGHT_STEP + (unsigned)s->asked->detail; w++) {
-        for (ptrdiff_t i = count; i-- > 0 && (room > 0 || w == WEIGHT_CAUSE);) {
-            if (weigh(s, &s->moments[i]) == w) {
-                rows[i] = timeline_row(s, &s->moments[i]);
-                room -= count_lines(row_text(s, rows[i]));
-                rows[i].text = room >= 0 || w == WEIGHT_CAUSE ? rows[i].text : NULL;
+        for (moment *m = s->end; m > s->moments && (room > 0 || w == WEIGHT_CAUSE);) {
+            if (weigh(s, --m) == w) {
+                row r = timeline_row(s, m);
+                room -= count_lines(row_text(r, false));
+                m->told = room >= 0 || w == WEIGHT_CAUSE ? r : m->told;
             }
-        }
-    }
-    for (unsigned i = 0, line = 0; i < count; i++) {
-        if (rows[i].text != NULL) {
-            add_row(s, rows[i]);
-            s->moments[i].line = ++line;
         }
     }
 }
