@@ -1,4 +1,4 @@
-/* A story as one page, with no script and nothing to fetch. Its opening is the text's own.
+/* A story as one page, with no script and nothing to fetch. Its opening is that of the text.
  *
  * The timeline is a grid, with two columns for each thread and a gap after each row. An arrow fills
  * the cells from the middle of one lane to the middle of another, so it needs no measurements. */
@@ -106,6 +106,6 @@ GString *story_page(const story *s) {
         page,
         "<pre>%s</pre><div class='lanes' style='grid-template-columns:repeat(%u,1fr)'>\n%s</div>",
         opening, 2 * MAX(g.lanes, 1), cells->str);
-    put(page, "<p>%s</p><pre>replay: %s</pre>\n</html>\n", legend, s->asked->command);
+    put(page, "<pre><b>Names</b>\n%s\n\nreplay: %s</pre>\n</html>\n", legend, s->asked->command);
     return page;
 }

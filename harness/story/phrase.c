@@ -73,6 +73,7 @@ static const char *phrase_finding(const story *s, const moment *m) {
     if (m->entry->address != 0 && *at == '\0') {
         bool is_access = found.level == ORACLE_SAFETY && is_read(m->entry);
         at = is_access ? name_cell(s, m) : name_value(s, m->entry->address, m);
+        at = g_ascii_isdigit(*at) ? keep("address %s", at) : at;
     }
     return keep("FINDING %s%s%s", found.signature, *at != '\0' ? ", at " : "", at);
 }
