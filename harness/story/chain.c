@@ -132,7 +132,8 @@ void tell_chain(story *s, bool with_heading) {
     }
     /* The step that was judged, if any, is followed only by the changes that it made. */
     moment *step = s->finding;
-    while (step > s->moments && is_change((--step)->entry)) {
+    while (step > s->moments && (step == s->finding || is_change(step->entry))) {
+        step--;
     }
     add_link(s, step->entry->kind == EVENT_NOTE && step->entry->pc == found->pc ? step : NULL);
     if (with_heading && s->links > 1) {

@@ -117,7 +117,6 @@ instruction instruction_of(const story *s, const moment *m, bool before);
 /* phrase.c */
 bool has_no_effect(const story *s, const journal_entry *close);
 const char *phrase_record(const story *s, uint64_t number);
-
 const char *phrase(const story *s, const moment *m);
 row row_of(const story *s, const moment *m, bool cited);
 
