@@ -27,7 +27,8 @@ static void check_data(const machine *m, uint64_t address, unsigned size, const 
         engine_fail(m->thread, say("wild-%s", use), address,
                     say("Generated code makes a %s through a wild pointer.", use),
                     "an address in a live block",
-                    say("%s, just before %s", address < UINT16_MAX ? "null" : "some other address",
+                    say("%s, in the instruction that ends at %s",
+                        address < UINT16_MAX ? "a field of null" : "some other address",
                         code_space_describe(m->thread->engine->code, m->cpu.rip)));
     }
 }
