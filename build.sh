@@ -9,7 +9,8 @@ usage: ./build.sh [OPTION...] [COMMAND [ARGUMENT...]]
 Commands
   build              build everything (the default); the tool is build/bin/icfuzz
   fuzz [ARGS]        build what the run needs, then icfuzz fuzz ARGS
-  test [ARGS]        run the tests; ARGS go to ctest, as in -R emitter
+  test [ARGS]        run the tests; ARGS go to ctest, as in -R emitter, or -L long for the two
+                     that are otherwise left to CI: every planted bug, and the OSS-Fuzz build
   lint               formatting, static analysis, shell, Python and workflow checks
   coverage           line and branch coverage of the checked-in corpus, with an HTML report
   bench|bugs|mutants [ARGS]
@@ -149,6 +150,7 @@ fuzz)
     ;;
 test)
     build all unit-tests
+    (($#)) || set -- --label-exclude long
     ctest --test-dir "$ICFUZZ_BUILD" -j "$(nproc)" --output-on-failure --no-tests=error \
         --timeout 600 "$@" || exit 1
     ;;

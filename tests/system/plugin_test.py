@@ -42,7 +42,7 @@ class GuideTest(PluginTest):
         self.assertNotIn("ninja", output)
         self.assertIn("8 of 8 reached in polymorphic_cache", output)
         self.assertIn("safety:cache-used-after-free", signatures(output))
-        self.assertRegex(output, r"m\d: is parked at read\.probe")
+        self.assertRegex(output, r"m\d +cache\.c:\d+ +is parked at read\.probe")
 
     def test_the_template_is_short(self):
         lines = [file.read_text().count("\n") for file in (EXAMPLES / "template").iterdir()]
