@@ -66,13 +66,14 @@ input_form input_file_read(const char *name, bool binary, input *in) {
         form = read_as_target(name, file, in);
     } else {
         file_kind kind = file_kind_of(file);
-        if (file->len > TEXT_MAX_BYTES && kind != FILE_TRACE) {
-            warnx("%s: too large: an input file holds at most %d bytes", printable(name),
+        bool text = scenario || kind != FILE_BINARY;
+        if (text && file->len > TEXT_MAX_BYTES && kind != FILE_TRACE) {
+            warnx("%s: too large: a scenario holds at most %d bytes", printable(name),
                   TEXT_MAX_BYTES);
             return FORM_UNREADABLE;
         }
-        form = scenario || kind != FILE_BINARY ? read_as_scenario(printable(name), file, kind, in)
-                                               : read_as_target(name, file, in);
+        form = text ? read_as_scenario(printable(name), file, kind, in)
+                    : read_as_target(name, file, in);
     }
     if (form == FORM_BINARY && in->header.format == FORMAT_1 && file->len > INPUT_MAX_BYTES) {
         warnx("%s: only the first %d records of an input are read", printable(name),

@@ -86,7 +86,7 @@ class FilesTest(ToolTest):
     def test_bad_input_is_named_and_touches_no_output(self):
         self.write("wrong.ic", PASSING + "m0 cal n0\n")
         self.write("binary.ic", bytes(16))
-        self.write("huge", bytes((1 << 20) + 1))
+        self.write("huge", PASSING + "#\n" * (1 << 19))
         kept = self.write("kept", "precious")
         for name, phrases in {
             "wrong.ic": ["wrong.ic:6:", "cal"],
@@ -98,6 +98,10 @@ class FilesTest(ToolTest):
                 with self.subTest(name, command=command):
                     self.assert_exit(self.icfuzz(*command.split(), name), 2, *phrases)
         self.assertEqual(kept.read_text(), "precious")
+
+    def test_a_binary_input_is_never_too_large(self):
+        result = self.icfuzz("replay", self.write("huge", bytes(2 << 20)))
+        self.assert_exit(result, 0, "only the first 1024 records", "passed")
 
     def test_output_goes_through_a_link(self):
         real = self.write("real", bytes(16))
