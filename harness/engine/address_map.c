@@ -6,10 +6,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum {
-    EXIT_RUN_FAILED = 3
-};
-
 void *address_map_file(uintptr_t address, size_t size, int protection, int file,
                        const char *purpose) {
     int flags = (file >= 0 ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE) |

@@ -27,5 +27,9 @@ void *address_map_reserve(uintptr_t address, size_t size, const char *purpose);
 void *address_map_file(uintptr_t address, size_t size, int protection, int file,
                        const char *purpose);
 
-/* The system refused something that the harness cannot do without. Exits with status 3. */
+enum {
+    EXIT_RUN_FAILED = 3
+};
+
+/* The system refused something that the harness cannot do without. Exits with EXIT_RUN_FAILED. */
 _Noreturn void setup_failure(const char *what);

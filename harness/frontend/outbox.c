@@ -11,10 +11,10 @@
 
 outbox *outbox_map(const char *path) {
     int file = open(path, O_RDWR | O_CLOEXEC);
-    outbox *box = mmap(NULL, sizeof *box, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    if (box == MAP_FAILED) {
+    if (file < 0) {
         setup_failure(path);
     }
+    outbox *box = address_map_file(0, sizeof *box, PROT_READ | PROT_WRITE, file, path);
     close(file);
     return box;
 }

@@ -10,7 +10,6 @@
 
 enum {
     EVERY_LOADER = (1 << LOADER_COUNT) - 1,
-    EXIT_RUN_FAILED = 3,
 };
 
 static const ic_result done = {.status = IC_DONE};

@@ -12,7 +12,6 @@
 
 enum {
     EXIT_WRONG_CALL = 2,
-    EXIT_RUN_FAILED = 3,
     KEEP_OUT_OF_CORPUS = -1, /* to libFuzzer */
 };
 
